@@ -101,7 +101,7 @@ class _Reader:
         self.vocabularies: dict[str, str] = {}
         """From the source of a table of words to its name in the module."""
         self.precisions: dict[str, np.finfo[Any]] = {}
-        self.special_things: dict[tuple[int, ...], int] = {}
+        self.special_things: dict[tuple[int, int], int] = {}
 
     def readings(self, wanted: Iterable[str]) -> Iterator[tuple[str, str]]:
         observations, wanted = self.observations, set(wanted)
@@ -133,8 +133,7 @@ class _Reader:
             cell = _part((*leaf.path, *divmod(number // 2, leaf.shape[1])))
             if number % 2:
                 return f"int({cell}[1])"
-            things = np.ndenumerate(minigrid.THING_OF)
-            self.special_things = {key: int(thing) for key, thing in things if thing != key[0]}
+            self.special_things = minigrid.THINGS_WITH_A_STATE
             return f"thing_in({cell})"
         dtype = leaf.space.dtype
         if dtype.kind == "f" and dtype.itemsize < 8:

@@ -11,6 +11,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 MAX_ACTIONS = 65_536
+_INTEGERS = (int, np.integer)
 
 
 class Actions:
@@ -54,8 +55,10 @@ class Actions:
 
     def index(self, action: Any) -> int:
         """The index of an action; in a Box, of the nearest one."""
-        if self.is_discrete and type(action) is int and 0 <= action - self.plain[0] < self.count:
-            return action - self.plain[0]
+        if self.is_discrete and isinstance(action, _INTEGERS):
+            index = int(action) - self.plain[0]
+            if 0 <= index < self.count:
+                return index
         given = np.asarray(action)
         if given.shape == self.space.shape and given.dtype.kind in "biuf":
             distances = np.abs(self.table - given.astype(float)).reshape(self.count, -1).sum(axis=1)

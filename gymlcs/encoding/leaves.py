@@ -1,7 +1,7 @@
 """The parts of an observation space that hold numbers: what each means, and how to read it."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,10 @@ from numpy.typing import NDArray
 from gymlcs.encoding.attributes import MAX_SYMBOL_VALUES, Attribute, check_width, named
 
 Path = tuple[Any, ...]
+Writer = Callable[[Any], bool]
+"""The hot path: copies an observation, or a part of one, into the row that it was made for. It
+returns False unless that comes in the space's own form; `numbers` then converts it or refuses it.
+"""
 
 
 class Leaf:
@@ -62,6 +66,24 @@ class Leaf:
             with np.errstate(over="ignore"):
                 array = array.astype(self.space.dtype, copy=False)
         return array.reshape(*batch, math.prod(self.shape))
+
+    def writer(self, row: NDArray[Any]) -> Writer:
+        shape, dtype = self.shape, self.space.dtype
+        target, integers = row.reshape(shape), (int, dtype.type)
+
+        def write_array(part: Any) -> bool:
+            if type(part) is not np.ndarray or part.dtype != dtype or part.shape != shape:
+                return False
+            target[...] = part
+            return True
+
+        def write_integer(part: Any) -> bool:
+            if type(part) not in integers or not -(2**62) < int(part) < 2**62:
+                return False
+            row[0] = part
+            return True
+
+        return write_integer if isinstance(self.space, spaces.Discrete) else write_array
 
     def part(self, numbers: NDArray[Any]) -> Any:
         """The inverse of `numbers`, for one observation."""

@@ -8,8 +8,9 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
+from gymlcs.compiled import Floats, entry_point, kernel
 from gymlcs.encoding.attributes import Attribute
-from gymlcs.encoding.leaves import Leaf, Path
+from gymlcs.encoding.leaves import Leaf, Path, Writer
 
 ACTIONS = ("turn left", "turn right", "go forward", "pick up", "drop", "toggle", "done")
 DIRECTIONS = ("east", "south", "west", "north")
@@ -19,10 +20,10 @@ THINGS = (
     *("the goal", "lava", "the agent facing east", "a closed door", "a locked door"),
     *(f"the agent facing {direction}" for direction in DIRECTIONS[1:]),
 )
-# A cell's object and state make one symbol, since only doors and the agent have a state.
-THING_OF = np.repeat(np.arange(11), 4).reshape(11, 4)
-THING_OF[4, 1:3] = 11, 12
-THING_OF[10, 1:] = 13, 14, 15
+_OBJECTS, _COLOURS, _STATES = 11, len(COLOURS), 4
+THINGS_WITH_A_STATE = {(4, 1): 11, (4, 2): 12, (10, 1): 13, (10, 2): 14, (10, 3): 15}
+"""A cell's object and state make one symbol, since only doors and the agent have a state."""
+_THING_OF = tuple(THINGS_WITH_A_STATE.get(key, key[0]) for key in np.ndindex(_OBJECTS, _STATES))
 
 _WIDEST_GRID = 31  # MiniGrid's pixel wrappers give wider images
 MAX_MISSIONS = 65_521  # a prime, for `mission_checksum`
@@ -66,21 +67,39 @@ class View(Leaf):
         return " ".join(words) or "in hand"
 
     def numbers(self, part: Any, batch: tuple[int, ...]) -> NDArray[Any]:
-        cells = super().numbers(part, batch).reshape(*batch, math.prod(self.shape[:2]), 3)
-        codes = cells.astype(np.uint8) if cells.dtype.kind != "f" else _whole(cells)
-        if (codes != cells).any() or (codes > np.array([10, 5, 3], np.uint8)).any():
+        cells = super().numbers(part, batch).astype(float).ravel()
+        rows = np.empty((*batch, len(self.attributes)))
+        if not _read_cells(cells, rows.reshape(-1)):
             raise ValueError("the image is not of objects 0-10, colours 0-5 and states 0-3")
-        codes[..., 0] = THING_OF[codes[..., 0], codes[..., 2]]
-        return codes[..., :2].reshape(*batch, len(self.attributes))
+        return rows
+
+    def writer(self, row: NDArray[Any]) -> Writer:
+        cells = np.zeros(math.prod(self.shape))
+        write_cells, read_cells = super().writer(cells), entry_point(_read_cells, cells, row)
+        return lambda part: write_cells(part) and read_cells(cells, row)
 
     def part(self, numbers: NDArray[Any]) -> Any:
         things, colours = numbers.astype(int).reshape(-1, 2).T
-        objects, states = np.divmod((things[:, None] == THING_OF.ravel()).argmax(axis=1), 4)
+        objects, states = np.divmod((things[:, None] == _THING_OF).argmax(axis=1), _STATES)
         return np.stack([objects, colours, states], axis=1).astype(np.uint8).reshape(self.shape)
 
 
-def _whole(cells: NDArray[Any]) -> NDArray[np.uint8]:
-    return np.nan_to_num(cells).clip(0, 255).astype(np.uint8)
+@kernel
+def _read_cells(cells: Floats, row: Floats) -> bool:
+    """Each object, colour and state to a thing and a colour. False if one is out of range."""
+    for cell in range(len(cells) // 3):
+        kind, colour, state = cells[3 * cell], cells[3 * cell + 1], cells[3 * cell + 2]
+        if not (
+            _is_code(kind, _OBJECTS) and _is_code(colour, _COLOURS) and _is_code(state, _STATES)
+        ):
+            return False
+        row[2 * cell], row[2 * cell + 1] = _THING_OF[int(_STATES * kind + state)], colour
+    return True
+
+
+@kernel
+def _is_code(value: float, count: int) -> bool:
+    return 0 <= value < count and value == np.floor(value)
 
 
 class Direction(Leaf):
@@ -111,6 +130,16 @@ class Mission(Leaf):
             raise ValueError("the mission must be one string for each observation")
         codes = [self._code(text) for text in texts] if self.attributes else []
         return np.array(codes).reshape(*batch, len(self.attributes))
+
+    def writer(self, row: NDArray[Any]) -> Writer:
+        def write(part: Any) -> bool:
+            if type(part) is not str:
+                return False
+            if self.attributes:
+                row[0] = self.codes.get(part, -1) if self.missions else mission_checksum(part)
+            return not self.attributes or row[0] >= 0
+
+        return write
 
     def _code(self, text: str) -> int:
         if not self.missions:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from gymlcs.encoding import minigrid
 from gymlcs.encoding.attributes import MAX_SYMBOL_VALUES, Attribute, check_width, named
-from gymlcs.encoding.leaves import Leaf, Path
+from gymlcs.encoding.leaves import Leaf, Path, Writer
 
 _NUMERIC = (spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary, spaces.Box)
 
@@ -56,6 +56,26 @@ class Observations:
             raise self._refusal(observation, error) from None
         return rows
 
+    def writer(self, row: NDArray[np.float64]) -> Writer:
+        """A quick `numbers` for one observation, which fills `row`."""
+        writers = {leaf.path: leaf.writer(piece) for leaf, piece in self._pieces(row)}
+        if self.missing is None:
+            return _joint_writer(self.space, (), writers)
+        flags = np.zeros(len(row), bool)
+        writers[self.missing.path] = self.missing.writer(flags)
+        write_parts = _joint_writer(self.space, (), writers)
+
+        def write(observation: Any) -> bool:
+            plain = write_parts(observation) and not np.isnan(row).any()
+            row[flags] = np.nan
+            return plain
+
+        return write
+
+    def _pieces(self, row: NDArray[np.float64]) -> Iterator[tuple[Leaf, NDArray[np.float64]]]:
+        ends = np.cumsum([len(leaf.attributes) for leaf in self.leaves])
+        return zip(self.leaves, np.split(row, ends[:-1]), strict=True)
+
     def _refusal(self, observation: Any, error: Exception) -> ValueError:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
         if isinstance(observation, tuple) and observation and isinstance(observation[-1], dict):
@@ -77,10 +97,8 @@ class Observations:
 
     def observation(self, row: NDArray[np.float64]) -> Any:
         """The inverse of `numbers`."""
-        ends = np.cumsum([len(leaf.attributes) for leaf in self.leaves])
         filled = np.where(np.isnan(row), [attribute.blank for attribute in self.attributes], row)
-        pieces = zip(self.leaves, np.split(filled, ends[:-1]), strict=True)
-        parts = {leaf.path: leaf.part(piece) for leaf, piece in pieces}
+        parts = {leaf.path: leaf.part(piece) for leaf, piece in self._pieces(filled)}
         if self.missing is not None:
             parts[self.missing.path] = self.missing.part(np.isnan(row))
         return _assembled(self.space, (), parts)
@@ -138,6 +156,27 @@ def _check_structure(space: Any, observation: Any) -> None:
     elif isinstance(space, spaces.Dict):
         for key, inner in space.spaces.items():
             _check_structure(inner, observation[key])
+
+
+def _joint_writer(space: Any, path: Path, writers: dict[Path, Writer]) -> Writer:
+    if path in writers:
+        return writers[path]
+    kind: Any = dict if isinstance(space, spaces.Dict) else tuple
+    keys = space.keys() if kind is dict else range(len(space))
+    parts = [(key, _joint_writer(space[key], (*path, key), writers)) for key in keys]
+
+    def write(observation: Any) -> bool:
+        if not isinstance(observation, kind) or len(observation) != len(parts):
+            return False
+        try:
+            for key, write_part in parts:
+                if not write_part(observation[key]):
+                    return False
+        except KeyError:
+            return False
+        return True
+
+    return write
 
 
 def _assembled(space: Any, path: Path, parts: dict[Path, Any]) -> Any:

@@ -120,3 +120,58 @@ def test_the_scale_is_linear_within_bounds_and_learned_without():
     for dimension in 1, 2:
         assert scale.unit(dimension, 8.0) == pytest.approx(0.5 + 0.5 / 2**0.5)
         assert scale.real(dimension, scale.unit(dimension, 2.5)) == pytest.approx(2.5)
+
+
+FETCH = gym.make("minigrid:MiniGrid-Fetch-5x5-N2-v0")
+BABY = gym.make("minigrid:BabyAI-GoToObj-v0")
+GAPS = spaces.Dict(values=spaces.Box(0.0, 1.0, (4,)), missing=spaces.MultiBinary(4))
+
+
+@pytest.mark.parametrize("source", [NESTED, GAPS, spaces.Discrete(5, dtype=np.int8), FETCH, BABY])
+def test_the_quick_writer_gives_the_row_of_numbers(source):
+    is_env = isinstance(source, gym.Env)
+    observations = Observations(source.observation_space if is_env else source)
+    observations.space.seed(0)
+    row = np.zeros(len(observations.attributes))
+    write = observations.writer(row)
+    for seed in range(10):
+        observation = source.reset(seed=seed)[0] if is_env else source.sample()
+        assert write(observation)
+        assert np.array_equal(row, observations.numbers(observation), equal_nan=True)
+
+
+def spoiled_view(channel, value, dtype=np.uint8):
+    observation, _ = FETCH.reset(seed=0)
+    observation["image"] = observation["image"].astype(dtype)
+    observation["image"][6, 6, channel] = value
+    return observation
+
+
+@pytest.mark.parametrize(
+    ("space", "observation", "message"),
+    [
+        (spaces.Discrete(2), 10**400, "type object"),
+        (spaces.Tuple([spaces.Discrete(2)] * 2), (0, 1, 0), "3 parts"),
+        (spaces.Tuple([spaces.Discrete(2)] * 2), (0, {}), "pair"),
+        (spaces.Dict(a=spaces.Discrete(2)), {"b": 0}, "lacks 'a'"),
+        (GAPS, {"values": np.full(4, np.nan, "f4"), "missing": np.zeros(4, "i1")}, "not flagged"),
+        (FETCH.observation_space, FETCH.reset(seed=0)[0] | {"mission": "rest"}, "not one that"),
+        *(
+            (FETCH.observation_space, spoiled_view(*fault), "objects 0-10")
+            for fault in [
+                (0, 11),
+                (1, 6),
+                (2, 4),
+                (0, -1, int),
+                (1, 0.5, float),
+                (2, np.nan, float),
+            ]
+        ),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_the_quick_writer_leaves_a_bad_observation_to_be_refused(space, observation, message):
+    observations = Observations(space)
+    assert not observations.writer(np.zeros(len(observations.attributes)))(observation)
+    with pytest.raises(ValueError, match=message):
+        observations.numbers(observation)

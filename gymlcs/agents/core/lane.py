@@ -5,8 +5,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
-from numpy import ndarray
 
 from gymlcs.agents.core import cycle
 from gymlcs.agents.core.episode import NO_ACTION, Episode
@@ -17,7 +15,7 @@ from gymlcs.encoding.observations import Observations
 
 
 class Lane:
-    """This is the hot path: an array or an int goes straight into the episode's buffer."""
+    """The hot path: `offer_plain` puts an observation straight into the episode's buffer."""
 
     def __init__(self, learner: Learner, observations: Observations, actions: Actions) -> None:
         self.learner, self.episode = learner, learner.new_episode()
@@ -25,11 +23,7 @@ class Lane:
         self._learner, self._episode = learner.address, self.episode.address
         self.supervised = learner.supervised
         self.action_of = actions.plain.__getitem__ if actions.is_discrete else actions.action
-        space = observations.space
-        is_array = isinstance(space, spaces.Box | spaces.MultiBinary | spaces.MultiDiscrete)
-        self._dtype, self._shape = space.dtype, space.shape if is_array else None
-        self._buffer = self.episode.offered.reshape(-1 if self._shape is None else self._shape)
-        self._is_number = isinstance(space, spaces.Discrete)
+        self.offer_plain = observations.writer(self.episode.offered)
 
     @functools.cached_property
     def _act(self) -> Callable[..., int]:
@@ -39,26 +33,17 @@ class Lane:
     def _observe(self) -> Callable[..., int]:
         return entry_point(cycle.observe, self.learner, self.episode, False, 0.0, False, False)
 
-    def offer_plain(self, observation: Any) -> bool:
-        """Hand over an observation that needs no conversion. Returns False for any other."""
-        if type(observation) is ndarray:
-            if observation.dtype is not self._dtype or observation.shape != self._shape:
-                return False
-            self._buffer[...] = observation
-        elif self._is_number and type(observation) in (int, np.int64) and abs(observation) < 2**62:
-            self._buffer[0] = observation
-        else:
-            return False
-        return True
-
     def offer(self, observation: Any) -> None:
         self.episode.offered[:] = self.observations.numbers(observation)
 
     def offer_mask(self, info: Any) -> bool:
         """Returns whether there is a mask."""
-        if info is None or info.get("action_mask") is None:
+        mask = None if info is None else info.get("action_mask")
+        if mask is None:
             return False
-        self.episode.offered_mask[:] = self.actions.legal(info["action_mask"])
+        flags = self.episode.offered_mask
+        plain = type(mask) is np.ndarray and mask.shape == flags.shape and mask.dtype.kind in "bi"
+        flags[...] = mask if plain else self.actions.legal(mask)
         return True
 
     def offer_label(self, info: Any) -> None:
