@@ -63,9 +63,9 @@ class MCSLearner(StrengthLearner):
     @kernel
     def choose(self, episode: Episode) -> int:
         """Step 2: explore or exploit."""
-        if episode.exploring and self.random.chance(self.exploration_rate):
-            return self.any_advocated(episode)
-        return best(episode.values, episode.legal)
+        explores = episode.exploring and self.random.chance(self.exploration_rate)
+        action = self.any_advocated(episode) if explores else NO_ACTION
+        return best(episode.values, episode.legal) if action == NO_ACTION else action
 
     @kernel
     def any_advocated(self, episode: Episode) -> int:

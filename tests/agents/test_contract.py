@@ -319,6 +319,18 @@ def test_a_copy_in_mid_episode_goes_on_identically(kind, space, preset, tmp_path
     assert results[2] == results[0]
 
 
+@pytest.mark.parametrize("preset", ["auto", "classic"])
+def test_a_copy_between_two_steps_of_an_episode_goes_on_identically(kind, preset):
+    env = Sampler(BITS, length=50)
+    agent = make(kind, env, preset=preset)
+    run(agent, env, 10)
+    agent.act(ZEROS)
+    agent.observe(ZEROS, 1, False, False, LABEL)  # the next act reuses this step's match set
+    twin = copy.deepcopy(agent)
+    assert twin.act(ZEROS) == agent.act(ZEROS)
+    assert future(twin) == future(agent)
+
+
 def test_another_process_gives_the_same_rules():
     script = (
         "from tests.agents.test_contract import *;"

@@ -64,9 +64,9 @@ class Episode(Struct):
     saved = [
         *("inputs", "previous_inputs", "legal", "notes", "steps", "running", "pending"),
         *("exploit_trial", "exploring", "action", "write_mask", "write_bits", "prepared_at"),
-        *("values", "matches", "chosen"),
+        *("values", "weights", "matches", "chosen"),
     ]
-    non_finite = ["inputs", "previous_inputs", "values"]
+    non_finite = ["inputs", "previous_inputs", "values", "weights"]
 
     def __init__(self, task: Task, rule_slots: int = 1, notes: int = 0) -> None:
         layout = self.layout = task.layout
