@@ -95,6 +95,20 @@ def test_names_stay_text():
         assert r'@[bold]"x"\x1b[2J\n' in text
 
 
+def test_tables_show_a_linear_rules_whole_payoff():
+    space = spaces.Box(-5, 5, (1,))
+    agent = XCS(space, spaces.Discrete(2), feature_names=["<speed>"])
+    flat = {"condition": {}, "action": 0, "prediction": 7}
+    agent.set_rules([flat, {**flat, "action": 1, "prediction": 12, "slopes": {"<speed>": -0.5}}])
+    console = Console(file=io.StringIO(), width=80)
+    console.print(agent.rules())
+    terminal, page = console.file.getvalue(), agent.rules()._repr_html_()
+    assert "PAYOFF 7 " in terminal
+    assert "PAYOFF 12 - 0.5 × <speed>" in terminal
+    assert ">12 - 0.5 × &lt;speed&gt;<" in page
+    assert "prediction" not in terminal + page
+
+
 def test_no_rules_make_empty_tables():
     rules = agent_with().rules()[:0]
     Console(file=io.StringIO()).print(rules.sorted_by("error"))

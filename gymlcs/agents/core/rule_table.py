@@ -21,6 +21,12 @@ def short(value: float) -> str:
     return f"{round(value, 6) + 0.0:.3g}"
 
 
+def formula(intercept: float, slopes: Mapping[str, float]) -> str:
+    """Such as `12 - 0.5 × speed`."""
+    terms = (f" {'-' if s < 0 else '+'} {abs(s):.3g} × {name}" for name, s in slopes.items())
+    return short(intercept) + "".join(terms)
+
+
 def printable(text: str) -> str:
     """Text on one line, with control characters spelled out so that no terminal obeys them."""
     return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
@@ -32,11 +38,13 @@ def inert(text: str) -> str:
 
 
 def numeric_columns(rows: Rows) -> list[str]:
+    """The keys of the estimates, which are the same in every row."""
     first = rows[0] if rows else {}
     return [k for k, value in first.items() if k not in _WORDS and isinstance(value, int | float)]
 
 
 def as_csv(rows: Rows) -> str:
+    """Every key of every row, with exact numbers."""
     text = io.StringIO()
     # Quoted, a name stays in one cell even where a spreadsheet splits at semicolons.
     columns = dict.fromkeys(key for row in (_WORDS, *rows) for key in row)
@@ -54,45 +62,56 @@ def _cell(value: Any) -> Any:
     return inert(value) if isinstance(value, str) else value
 
 
-def _shown(rows: Rows) -> tuple[list[str], list[list[str]]]:
-    """The headings and cells of a table for the eye."""
-    numeric = numeric_columns(rows)
-    headings = [*_WORDS.values(), *numeric]
-    words = ([printable(row[key]) for key in _WORDS] for row in rows)
-    numbers = ([short(row[key]) for key in numeric] for row in rows)
-    return headings, [left + right for left, right in zip(words, numbers, strict=True)]
+def _for_the_eye(rows: Rows) -> tuple[list[str], list[str], list[list[str]]]:
+    """A table's headings over words and over numbers, and its cells.
+
+    A linear rule's `prediction` is only its intercept, so the whole payoff stands in its place.
+    """
+    linear = any(row.get("slopes") for row in rows)
+    numeric = [key for key in numeric_columns(rows) if not (linear and key == "prediction")]
+    lines = []
+    for row in rows:
+        words = [row[key] for key in _WORDS]
+        if linear:
+            words.append(formula(row["prediction"], row.get("slopes", {})))
+        lines.append([*map(printable, words), *(short(row[key]) for key in numeric)])
+    return [*_WORDS.values(), *["PAYOFF"] * linear], numeric, lines
 
 
 def as_rich(rows: Rows) -> Any:
+    """A table for a terminal, with a rule's words in one cell."""
     from rich import box
     from rich.table import Table
     from rich.text import Text
 
-    headings, lines = _shown(rows)
+    keywords, numeric, lines = _for_the_eye(rows)
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     table.add_column("rule", overflow="fold")
-    for heading in headings[len(_WORDS) :]:  # narrow, to leave the words room in 80 columns
+    for heading in numeric:  # narrow, to leave the words room in 80 columns
         narrow = heading.replace("numerosity", "copies").replace("_", "\n")
         table.add_column(narrow, justify="right", no_wrap=True)
-    for condition, action, *numbers in lines:
-        words = Text.assemble(("IF ", "bold"), condition, ("\nTHEN ", "bold"), action)
-        table.add_row(words, *numbers)
+    for line in lines:
+        clauses = zip(keywords, line, strict=False)
+        words = (Text.assemble((keyword, "bold"), " ", text) for keyword, text in clauses)
+        table.add_row(Text("\n").join(words), *line[len(keywords) :])
     return table
 
 
 def as_html(rows: Rows, total: int) -> str:
-    headings, lines = _shown(rows)
+    """A table for a notebook, of the first of `total` rules."""
+    keywords, numeric, lines = _for_the_eye(rows)
+    sides = ["left"] * len(keywords) + ["right"] * len(numeric)
     count = f"{total:,} rule{'s' * (total != 1)}"
     caption = count if total == len(rows) else f"The first {len(rows):,} of {count}"
-    body = "".join(_html_row("td", line) for line in lines)
+    head = _html_row("th", keywords + numeric, sides)
+    body = "".join(_html_row("td", line, sides) for line in lines)
     return (
         f'<table class="tex2jax_ignore mathjax_ignore">\n<caption>{caption}</caption>\n'
-        f"<thead>\n{_html_row('th', headings)}</thead>\n<tbody>\n{body}</tbody>\n</table>\n"
+        f"<thead>\n{head}</thead>\n<tbody>\n{body}</tbody>\n</table>\n"
     )
 
 
-def _html_row(tag: str, cells: list[str]) -> str:
-    sides = ["left"] * len(_WORDS) + ["right"] * (len(cells) - len(_WORDS))
+def _html_row(tag: str, cells: list[str], sides: list[str]) -> str:
     parts = (
         f'<{tag} style="text-align: {side}">{html.escape(cell)}</{tag}>'
         for side, cell in zip(sides, cells, strict=True)

@@ -5,13 +5,14 @@ from typing import Any, ClassVar
 from gymlcs.agents.core.learner import Learner
 from gymlcs.agents.core.rule import Rule, RuleSource, given_rules
 from gymlcs.agents.core.rule_agent import Record, RuleAgent
+from gymlcs.agents.core.rule_table import formula
 from gymlcs.agents.core.sizing import sized_for
 from gymlcs.agents.xcs.auto import AutoLearner
 from gymlcs.agents.xcs.box.learner import BoxLearner
 from gymlcs.agents.xcs.discrete.learner import DiscreteLearner
 from gymlcs.agents.xcs.learner import XCSLearner
 from gymlcs.agents.xcs.linear.learner import LinearLearner
-from gymlcs.agents.xcs.linear.slopes import formula, read_slopes, write_slopes
+from gymlcs.agents.xcs.linear.slopes import read_slopes, write_slopes
 from gymlcs.agents.xcs.settings import XCSSettings
 
 FROM_EXPERIENCE = (

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from gymlcs.agents.core.rule_agent import checked_estimate
-from gymlcs.agents.core.rule_table import short
 from gymlcs.rules.population import DRAFT, Population
 
 
@@ -28,9 +27,3 @@ def write_slopes(population: Population, slopes: Any) -> None:
             raise ValueError(f"slopes names {name!r}, which is not an ordered value")
         checked = checked_estimate(f"the slope of {name}", "prediction", slope)
         population.extra[DRAFT, names.index(name)] = checked
-
-
-def formula(intercept: float, slopes: Mapping[str, float]) -> str:
-    """Such as `12 - 0.5 × speed`."""
-    terms = (f" {'-' if s < 0 else '+'} {abs(s):.3g} × {name}" for name, s in slopes.items())
-    return short(intercept) + "".join(terms)
