@@ -15,7 +15,9 @@ from gymnasium import Env, Space
 from gymlcs.agents.core import archive
 from gymlcs.experiments.plan import Run, Task
 from gymlcs.experiments.starts import exhaustive_starts, whole_passes
-from gymlcs.training import TrainingState, evaluate, train
+from gymlcs.training.evaluation import evaluate
+from gymlcs.training.loop import train
+from gymlcs.training.state import TrainingState
 
 RANDOM_POLICY_STEPS = 10_000
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from gymnasium import Env
 
-from gymlcs.training import evaluate
+from gymlcs.training.evaluation import evaluate
 
 EPISODES, EPISODE_STEPS, DECISIONS = 30, 30, 120
 

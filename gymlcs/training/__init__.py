@@ -1,8 +1,7 @@
-"""Training and evaluation loops, and callbacks for them."""
+"""Callbacks for `gymlcs.train`, and what it and `gymlcs.evaluate` return."""
 
 from gymlcs.training.callbacks import Checkpoint, PeriodicEvaluation, TensorBoard
-from gymlcs.training.evaluation import Evaluation, evaluate
-from gymlcs.training.loop import train
+from gymlcs.training.evaluation import Evaluation
 from gymlcs.training.state import History, TrainingState
 
 __all__ = [
@@ -12,6 +11,4 @@ __all__ = [
     "PeriodicEvaluation",
     "TensorBoard",
     "TrainingState",
-    "evaluate",
-    "train",
 ]

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import copy
 from os import PathLike, fspath
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from gymnasium import Env
 
-from gymlcs.training.checks import count
+from gymlcs.training.checks import check_env, count
 from gymlcs.training.evaluation import Evaluation, evaluate
 from gymlcs.training.state import TrainingState
 
@@ -34,6 +35,7 @@ class PeriodicEvaluation:
         seed: int | None = 0,
         stop_at: float | None = None,
     ) -> None:
+        check_env("PeriodicEvaluation", env)
         self.every = count("every", every)
         self.evaluations: dict[int, Evaluation] = {}
         self.best: Evaluation | None = None
@@ -61,11 +63,12 @@ def _merit(result: Evaluation) -> tuple[float, float]:
 
 
 class Checkpoint:
-    """Saves the agent to `path` every `every` steps and when training ends."""
+    """Saves the agent to `path` every `every` steps and when training ends. Makes its folder."""
 
     def __init__(self, path: str | PathLike[str], *, every: int = 100_000) -> None:
         self.every = count("every", every)
         self._path = path
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
 
     def __call__(self, state: TrainingState) -> None:
         """Save now."""

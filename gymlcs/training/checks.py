@@ -1,6 +1,9 @@
 """Checks on the arguments of the loops."""
 
 from numbers import Real
+from types import UnionType
+
+from gymnasium import Env
 
 
 def count(name: str, value: object, least: int = 1) -> int:
@@ -10,3 +13,18 @@ def count(name: str, value: object, least: int = 1) -> int:
         if number.is_integer() and number >= least:
             return int(number)
     raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}")
+
+
+def check_agent(caller: str, agent: object) -> None:
+    """Refuse a class or a name where an agent belongs."""
+    if isinstance(agent, type | str | Env):
+        raise TypeError(
+            f"{caller} needs an agent, such as XCS(env.observation_space, env.action_space), "
+            f"not {agent!r}"
+        )
+
+
+def check_env(caller: str, env: object, kinds: type | UnionType = Env) -> None:
+    """Refuse an id or a factory where an environment belongs."""
+    if not isinstance(env, kinds):
+        raise TypeError(f"{caller} needs one environment, as gymnasium.make gives, not {env!r}")

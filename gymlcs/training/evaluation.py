@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 from gymnasium import Env
 
-from gymlcs.training.checks import count
+from gymlcs.training.checks import check_agent, check_env, count
 
 
 class Policy(Protocol):
@@ -61,8 +61,8 @@ def evaluate(
     Each episode gets its own seed, derived from `seed`, so that all agents meet the same episodes
     however they act. `starts` are options for `env.reset`, used in turn.
     """
-    if not isinstance(env, Env):
-        raise TypeError(f"evaluate needs one environment, as gymnasium.make gives, not {env!r}")
+    check_agent("evaluate", agent)
+    check_env("evaluate", env)
     episodes, max_steps = count("episodes", episodes), count("max_steps", max_steps)
     seeds = None if seed is None else np.random.SeedSequence(seed).generate_state(episodes)
     returns = np.zeros(episodes)

@@ -10,7 +10,7 @@ import numpy as np
 from gymnasium import Env
 from gymnasium.vector import VectorEnv
 
-from gymlcs.training.checks import count
+from gymlcs.training.checks import check_agent, check_env, count
 from gymlcs.training.progress import progress_bar
 from gymlcs.training.schedule import Callback, Schedule
 from gymlcs.training.state import History, TrainingState
@@ -40,8 +40,10 @@ def train(
     """
     if steps is None and episodes is None:
         raise ValueError("train needs a budget: give steps= or episodes=")
-    if not isinstance(env, Env | VectorEnv):
-        raise TypeError(f"train needs an environment, as gymnasium.make gives, not {env!r}")
+    check_agent("train", agent)
+    check_env("train", env, Env | VectorEnv)
+    if not isinstance(callbacks, Iterable):
+        raise TypeError(f"callbacks must be a list, not {callbacks!r}")
     step_limit = UNLIMITED if steps is None else count("steps", steps, least=0)
     episode_limit = UNLIMITED if episodes is None else count("episodes", episodes, least=0)
     unit, total = ("episodes", episode_limit) if steps is None else ("steps", step_limit)

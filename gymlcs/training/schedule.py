@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable
 
+import numpy as np
+
 from gymlcs.training.state import TrainingState
 
 Callback = Callable[[TrainingState], object]
@@ -14,8 +16,8 @@ class Schedule:
         self.state = state
         self._callbacks = list(callbacks)
         for callback in self._callbacks:
-            if not callable(callback):
-                raise TypeError(f"a callback must be callable, not {callback!r}")
+            if isinstance(callback, type) or not callable(callback):
+                raise TypeError(f"a callback must be a function or an instance, not {callback!r}")
         self._due = [getattr(callback, "every", 1) for callback in self._callbacks]
         self._called = [0] * len(self._callbacks)
         self.due = min(self._due)
@@ -26,7 +28,9 @@ class Schedule:
         stop = False
         for index, callback in enumerate(self._callbacks):
             if steps >= self._due[index]:
-                stop |= bool(callback(self.state))
+                # Only True stops: a lambda that logs may well return a count or an object.
+                answer = callback(self.state)
+                stop |= answer is True or answer is np.True_
                 self._called[index] = steps
                 self._due[index] = steps + getattr(callback, "every", 1)
         self.due = min(self._due)

@@ -17,6 +17,11 @@ def run_vector(
     agent: Agent, envs: VectorEnv, steps: int, episodes: int, seed: int | None, schedule: Schedule
 ) -> int:
     """Step all members until a limit or a callback ends the run; return the steps taken."""
+    if agent.action_space == envs.action_space != envs.single_action_space:
+        raise ValueError(
+            "the agent has the spaces of the whole batch: "
+            "build it from envs.single_observation_space and envs.single_action_space"
+        )
     mode = AutoresetMode(envs.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
     view = agent.vectorized(envs.num_envs, autoreset_mode=mode)
     state = schedule.state

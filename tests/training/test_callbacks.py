@@ -40,6 +40,16 @@ def test_evaluating_on_the_training_environment_is_refused():
         gymlcs.train(make(Tabular, env), env, steps=1, callbacks=[PeriodicEvaluation(env)])
 
 
+def test_an_id_is_refused_before_training():
+    with pytest.raises(TypeError, match=r"gymnasium\.make"):
+        PeriodicEvaluation("CartPole-v1")
+
+
+def test_a_checkpoint_makes_its_folder(tmp_path):
+    Checkpoint(tmp_path / "new/deep/agent.lcs")
+    assert (tmp_path / "new/deep").is_dir()
+
+
 def test_checkpoints_are_periodic_and_final():
     saves = []
 

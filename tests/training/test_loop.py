@@ -1,4 +1,5 @@
 import gymnasium as gym
+import numpy as np
 import pytest
 from gymnasium.wrappers import RecordEpisodeStatistics
 
@@ -40,6 +41,24 @@ def test_a_bad_budget_is_named(budget):
 def test_an_id_is_no_environment():
     with pytest.raises(TypeError, match=r"gymnasium\.make"):
         gymlcs.train(make(Tabular, Countdown()), "CartPole-v1", steps=1)
+
+
+@pytest.mark.parametrize("run", [gymlcs.train, gymlcs.evaluate])
+@pytest.mark.parametrize("agent", [Tabular, "xcs", Countdown()])
+def test_a_class_or_a_name_is_no_agent(run, agent):
+    with pytest.raises(TypeError, match="needs an agent"):
+        run(agent, Countdown(), episodes=1)
+
+
+@pytest.mark.parametrize(("callbacks", "message"), [(print, "a list"), ([Tabular], "an instance")])
+def test_misplaced_callbacks_are_refused(callbacks, message):
+    with pytest.raises(TypeError, match=message):
+        trained(Countdown(), steps=1, callbacks=callbacks)
+
+
+@pytest.mark.parametrize(("answer", "steps"), [(True, 1), (np.True_, 1), (12, 5), (np.ones(2), 5)])
+def test_only_true_stops_training(answer, steps):
+    assert trained(Countdown(), steps=5, callbacks=[lambda state: answer])[1].steps == steps
 
 
 def test_train_equals_the_plain_loop():

@@ -46,3 +46,9 @@ def test_one_population_learns_from_all_members(mode):
     assert history.returns.tolist() == list(envs.return_queue)
     result = gymlcs.evaluate(agent, env, episodes=16, starts=env.unwrapped.exhaustive_starts())
     assert result.mean_length < 2
+
+
+def test_an_agent_on_the_batchs_spaces_is_told_which_to_take(mode):
+    envs = members(mode)
+    with pytest.raises(ValueError, match="single_observation_space"):
+        gymlcs.train(make(XCS, envs), envs, steps=1)
