@@ -2,15 +2,15 @@
 which keeps `--help` quick."""
 
 import os
-import re
 import sys
 import warnings
 from collections.abc import Sequence
+from pathlib import Path
 
 import typer
 
 from gymlcs import __version__
-from gymlcs.cli import catalogue, experiments, reading, training
+from gymlcs.cli import catalogue, experiments, messages, reading, training
 from gymlcs.cli.options import INTERRUPTED
 
 __all__ = ["main"]
@@ -37,25 +37,19 @@ for _command in (
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, by default the process's own, and return its exit status."""
     arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    # `module:Name` finds the user's own files. They come last, so that they hide no package.
+    if (here := str(Path.cwd())) not in sys.path:
+        sys.path.append(here)
     command = typer.main.get_command(_app)
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*is out of date")  # Gymnasium's error says so too
+            warnings.showwarning = messages.show_warning
             return command.main(arguments, "gymlcs", standalone_mode=False) or 0
     except KeyboardInterrupt:
         return INTERRUPTED
     except Exception as error:
         if os.environ.get("GYMLCS_TRACEBACK"):
             raise
-        print(f"error: {_one_line(error)}", file=sys.stderr)
+        messages.show_error(error)
         return getattr(error, "exit_code", 1)
-
-
-def _one_line(error: Exception) -> str:
-    if hasattr(error, "format_message"):
-        text = error.format_message()
-    elif isinstance(error, OSError) and error.filename:
-        text = f"{error.filename}: {error.strerror}"
-    else:
-        text = str(error) or type(error).__name__
-    return re.sub(r"\s*\n\s*", " ", text.strip())

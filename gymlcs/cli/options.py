@@ -53,7 +53,9 @@ def values(texts: list[str] | None) -> dict[str, Any]:
 AgentName = Annotated[
     str, Argument(metavar="AGENT", help="A name from `gymlcs list`, or module:Class.")
 ]
-EnvId = Annotated[str, Argument(metavar="ENV", help="Any Gymnasium id, MiniGrid's included.")]
+EnvId = Annotated[
+    str, Argument(metavar="ENV", help="Any Gymnasium or MiniGrid id, or module:Id-v0.")
+]
 AgentFile = Annotated[Path, Argument(metavar="FILE", help="A saved agent.")]
 Steps = Annotated[int, count_option(help="Environment steps to train for.")]
 Seed = Annotated[int, Option(min=0, metavar="S", help="The random seed.")]

@@ -1,6 +1,7 @@
 """`gymlcs rules` and `gymlcs export`."""
 
 import sys
+import zipfile
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -53,7 +54,7 @@ def rules(
         text = "".join(f"{rule}\n" for rule in found[:top])
     else:
         text = found[:top].to_json() if form is Format.JSON else found[:top].to_csv()
-    _deliver(text, out, file)
+    _deliver(text, out)
 
 
 def _table(shown: Any, total: int, plain: bool) -> str:
@@ -69,13 +70,14 @@ def _table(shown: Any, total: int, plain: bool) -> str:
 
 def export(file: options.AgentFile, out: Out = None) -> None:
     """Write a saved agent's policy as a Python module with no imports."""
-    _deliver(gymlcs.export_python(gymlcs.load(file)), out, file)
+    _deliver(gymlcs.export_python(gymlcs.load(file)), out)
 
 
-def _deliver(text: str, out: Path | None, source: Path) -> None:
+def _deliver(text: str, out: Path | None) -> None:
     if out is None:
         print(text, end="")
-    elif out.exists() and out.samefile(source):
-        raise ValueError(f"--out would overwrite the agent in {source}")
+    elif out.is_file() and zipfile.is_zipfile(out):
+        raise ValueError(f"--out would overwrite {out}, which looks like a saved agent")
     else:
+        out.parent.mkdir(parents=True, exist_ok=True)
         out.write_text(text, encoding="utf-8", newline="")

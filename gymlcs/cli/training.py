@@ -4,6 +4,7 @@ import shutil
 import signal
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from itertools import count
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -58,10 +59,10 @@ def train(
         with _stop_on_ctrl_c() as stop:
             callbacks: list[Any] = [stop]
             if out:
-                _first_save(
-                    agent, out, keep_previous=not (source and source.resolve() == out.resolve())
-                )
                 callbacks.append(Checkpoint(out, every=checkpoint_every))
+                if not (source and source.resolve() == out.resolve()):
+                    _back_up(out)
+                agent.save(out)  # a failure to save should not wait for the training
             history = gymlcs.train(agent, env, steps=steps, seed=seed, callbacks=callbacks)
 
         rules = agent.population_figures().get("rules")
@@ -127,13 +128,12 @@ def _resumed(file: Path, env: Env, asked: Any, setting_names: list[str]) -> Any:
     return agent
 
 
-def _first_save(agent: Any, out: Path, keep_previous: bool) -> None:
-    """Find out before training whether saving works. A forgotten --resume loses nothing."""
-    if keep_previous and out.is_file() and out.stat().st_size:
-        backup = shutil.copy2(out, f"{out}.bak")
-        print(f"The previous {out} is kept as {backup}.")
-    out.parent.mkdir(parents=True, exist_ok=True)
-    agent.save(out)
+def _back_up(file: Path) -> None:
+    """A forgotten --resume loses nothing, however often it is forgotten."""
+    if file.is_file() and file.stat().st_size:
+        names = (Path(f"{file}.bak{number if number > 1 else ''}") for number in count(1))
+        backup = shutil.copy2(file, next(name for name in names if not name.exists()))
+        print(f"The previous {file} is kept as {backup}.")
 
 
 class _StopRequest:

@@ -20,7 +20,7 @@ _SPACED_OUT = re.compile(r"\S([ \t]\S)+")
 
 def read_layout(layout: Any) -> np.ndarray:
     """Return the kind of each cell of a maze given as text or as a file."""
-    text = _text_of(layout)
+    text = layout_text(layout)
     if len(text) > MAX_CHARACTERS:
         raise ValueError(f"the layout is too long: a maze has at most {MAX_CELLS:,} cells")
     # NFKC undoes an editor's "…" for three free cells.
@@ -42,26 +42,29 @@ def place(row: int, column: int) -> str:
     return f"row {row}, column {column} (counted from 0)"
 
 
-def _text_of(layout: Any) -> str:
-    # The command line and recipes can give a file's name only as a string.
-    if isinstance(layout, os.PathLike) or (isinstance(layout, str) and _is_file_name(layout)):
-        try:
-            with Path(layout).open(encoding="utf-8-sig") as file:
-                return file.read(MAX_CHARACTERS + 1)
-        except UnicodeDecodeError:
-            raise ValueError(f"the layout file {layout} is not UTF-8 text: save it so") from None
-        except OSError as error:
-            raise ValueError(f"cannot read the layout file {layout}: {error.strerror}") from None
-    if not isinstance(layout, str):
+def layout_text(layout: Any, folder: Path = Path()) -> str:
+    """The text of a maze given as text, or as a file relative to `folder`."""
+    if not isinstance(layout, str | os.PathLike):
         raise refusal("layout", "the text of a maze or the path of a file", layout)
-    return layout
+    # The command line and recipes can give a file's name only as a string.
+    if isinstance(layout, str) and not _is_file_name(layout, folder):
+        return layout
+    path = folder / layout
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            return file.read(MAX_CHARACTERS + 1)
+    except UnicodeDecodeError:
+        raise ValueError(f"the layout file {path} is not UTF-8 text: save it so") from None
+    except OSError as error:
+        raise ValueError(f"cannot read the layout file {path}: {error.strerror}") from None
 
 
-def _is_file_name(text: str) -> bool:
+def _is_file_name(text: str, folder: Path) -> bool:
     """Whether the text is one line that is no row of cells, and is or looks like a file's name."""
     if len(text.splitlines()) != 1 or set(text.strip().upper()) <= set(SYMBOLS):
         return False
-    return os.path.isfile(text) or re.search(r"[/\\]|\w\.[a-z]{2,4}$", text) is not None  # noqa: PTH113
+    looks_so = re.search(r"[/\\]|\w\.[a-z]{2,4}$", text) is not None
+    return looks_so or os.path.isfile(folder / text)  # noqa: PTH113 (is_file fails on a long row)
 
 
 def _check_rows(rows: list[str]) -> None:

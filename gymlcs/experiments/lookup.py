@@ -8,6 +8,10 @@ from typing import Any
 
 import gymnasium as gym
 
+from gymlcs.envs.layout import layout_text
+
+OWN_MAZE = "gymlcs/Maze-v0"
+
 
 def find_agent(name: str) -> Callable[..., Any]:
     """Return the class behind a command-line name, or behind `module:Class`."""
@@ -23,14 +27,26 @@ def find_agent(name: str) -> Callable[..., Any]:
 
 def make_env(name: str, arguments: Mapping[str, Any], folder: Path = Path()) -> gym.Env:
     """`gymnasium.make`, with MiniGrid's ids known and a maze's `layout` read from `folder`."""
-    if name.startswith(("MiniGrid-", "BabyAI-")):
+    if name.lower().startswith(("minigrid", "babyai")):
         import_module("minigrid")
-    elif name not in gym.registry and f"gymlcs/{name}" in gym.registry:
-        raise ValueError(f"there is no environment {name}: did you mean gymlcs/{name}?")
-    layout = arguments.get("layout")
-    if name.startswith("gymlcs/") and isinstance(layout, str | Path):
-        file = folder / layout
+    if name == OWN_MAZE and "layout" in arguments:
         # The text travels to workers that cannot see the file.
-        if "\n" not in str(layout) and file.is_file():
-            arguments = {**arguments, "layout": file.read_text(encoding="utf-8-sig")}
-    return gym.make(name, **arguments)
+        arguments = {**arguments, "layout": layout_text(arguments["layout"], folder)}
+    try:
+        return gym.make(name, **arguments)
+    except gym.error.NameNotFound as error:
+        raise ValueError(_not_found(name) or error) from None
+    except TypeError as error:
+        raise error.__cause__ or error from None  # Gymnasium's own repeats every argument
+
+
+def _not_found(name: str) -> str | None:
+    """A better message than Gymnasium's, for the mistakes that it cannot know of."""
+    for ours in f"gymlcs/{name}", f"gymlcs/{name}-v0":
+        if ours in gym.registry:
+            return f"there is no environment {name}: did you mean {ours}?"
+    if name.endswith(".py"):
+        return f"name the module and the id that it registers, as in {Path(name).stem}:Name-v0"
+    if name.endswith(".txt"):
+        return f"a maze file is the environment {OWN_MAZE} with the argument layout={name}"
+    return None

@@ -1,4 +1,5 @@
 import shlex
+import sys
 
 import gymnasium as gym
 import pytest
@@ -11,6 +12,7 @@ from tests.toys import Countdown
 def shell(capsys, tmp_path, monkeypatch):
     """Runs a command in an empty folder, checks its status, and returns what it printed."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path.copy())
     monkeypatch.setattr("gymlcs.experiments.execution.RANDOM_POLICY_STEPS", 100)
 
     def run(command, status=0):

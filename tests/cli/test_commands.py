@@ -1,6 +1,7 @@
 import csv
 import json
 import runpy
+import shutil
 import signal
 import subprocess
 import sys
@@ -64,6 +65,27 @@ def test_minigrid_ids_need_no_import(shell):
     assert "mean length 2," in shell(command)
 
 
+def test_an_environment_in_the_current_folder_is_found_and_its_faults_placed(shell, monkeypatch):
+    monkeypatch.setattr(gym.envs.registration, "registry", gym.registry.copy())
+    Path("own_task.py").write_text(
+        "import gymnasium, tests.toys\n"
+        "def build(fault=False):\n"
+        "    return {}['stock'] if fault else tests.toys.Countdown()\n"
+        "gymnasium.register('Own-v0', build)\n"
+    )
+    assert "mean return 3 " in shell("train xcs own_task:Own-v0 --steps 5")
+    for command in "train xcs", "compare xcs --env":
+        error = shell(f"{command} own_task:Own-v0 --env-set fault=true", status=1)
+        assert error.endswith("'stock' (KeyError in own_task.py, line 3)\n")
+
+
+@pytest.mark.filterwarnings("always:.*unversioned")
+def test_a_warning_is_one_plain_line(shell):
+    warning, _ = shell("evaluate none.lcs CartPole", status=1).splitlines()
+    assert warning.startswith("warning: Using the latest")
+    assert warning.endswith("`CartPole`.")
+
+
 def test_resuming_goes_on_and_forgetting_to_loses_nothing(shell):
     command = f"{TRAIN} --steps 100 --set discount=0.5 --out a.lcs"
     shell(command)
@@ -74,6 +96,8 @@ def test_resuming_goes_on_and_forgetting_to_loses_nothing(shell):
     assert rules_in("a.lcs") == rules_in("b.lcs")
     shell(command)
     assert (experience("a.lcs"), rules_in("a.lcs.bak")) == (first, rules_in("b.lcs"))
+    shell(command)
+    assert (experience("a.lcs.bak2"), rules_in("a.lcs.bak")) == (first, rules_in("b.lcs"))
     assert "discount=0.5" in shell(f"{TRAIN} --resume a.lcs --set discount=0.6", status=1)
     assert "another kind" in shell("train xcs gymlcs/Multiplexer11-v0 --resume a.lcs", status=1)
 
@@ -84,12 +108,14 @@ def test_rules_are_sorted_cut_and_written_in_each_form(shell):
     assert shell("rules a.lcs").splitlines() == list(map(str, gymlcs.load("a.lcs").rules()))
     assert json.loads(shell("rules a.lcs --format json")) == rules
     assert shell("rules a.lcs --format table --top 3").count("THEN") == 3
-    shell("rules a.lcs --sort experience --top 4 --out best.CSV")
-    rows = csv.DictReader(Path("best.CSV").read_text().splitlines())
+    shell("rules a.lcs --sort experience --top 4 --out new/best.CSV")
+    rows = csv.DictReader(Path("new/best.CSV").read_text().splitlines())
     most = sorted((rule["experience"] for rule in rules), reverse=True)[:4]
     assert [int(row["experience"]) for row in rows] == most
     assert "fitness" in shell("rules a.lcs --sort beauty", status=1)
     assert "overwrite" in shell("rules a.lcs --out ./a.lcs", status=1)
+    shutil.copy("a.lcs", "b.lcs")
+    assert "overwrite" in shell("export a.lcs --out b.lcs", status=1)
 
 
 def test_the_exported_policy_answers_the_multiplexer(shell):
@@ -124,6 +150,10 @@ def test_a_crash_leaves_the_last_checkpoint(shell, mishap):
         ("train xsc CartPole-v1", 1, "unknown agent 'xsc'"),
         ("train xcs Taxi-v3", 1, "Taxi-v4"),
         ("train xcs Maze4-v0", 1, "did you mean gymlcs/Maze4-v0"),
+        ("train xcs Maze4", 1, "did you mean gymlcs/Maze4-v0"),
+        ("train xcs minigrid-Empty-5x5-v0", 1, "Did you mean: `MiniGrid-Empty-5x5`"),
+        ("train xcs maze.txt", 1, "gymlcs/Maze-v0 with the argument layout=maze.txt"),
+        ("train xcs shop.py", 1, "shop:Name-v0"),
         (f"{TRAIN} --set discont=1", 1, "discont"),
         (f"{TRAIN} --set discount", 1, "NAME=VALUE"),
         (f"{TRAIN} --set seed=1", 1, "--seed"),
@@ -146,6 +176,8 @@ def test_an_error_is_one_line_and_leaves_no_file(shell, command, status, cause):
     (line,) = shell(command, status).splitlines()
     assert line.startswith("error: ")
     assert cause in line
+    assert ".py, line" not in line
+    assert "with kwargs" not in line
     assert not list(Path().iterdir())
 
 

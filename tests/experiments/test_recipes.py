@@ -74,6 +74,8 @@ def test_a_layout_file_lies_beside_the_recipe(plan_of, tmp_path):
     plan = plan_of(RECIPE.replace('id = "gymlcs/Woods1-v0"', mine))
     (tmp_path / "maze.txt").unlink()
     assert plan.tasks[0].make_env().unwrapped.optimal_steps == 1.5
+    with pytest.raises(RecipeError, match=f"cannot read the layout file .*{tmp_path.name}"):
+        plan_of(RECIPE.replace('id = "gymlcs/Woods1-v0"', mine))
 
 
 @pytest.mark.parametrize(
