@@ -5,13 +5,14 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from gymlcs.agents.core.episode import Episode
 from gymlcs.agents.core.learner import Learner
-from gymlcs.agents.core.rule_agent import RuleAgent
+from gymlcs.agents.core.rule_agent import Record, RuleAgent
 from gymlcs.agents.core.settings import setting
 from gymlcs.agents.core.sizing import sized_for
 from gymlcs.agents.xcs.learner import XCSLearner
 from gymlcs.agents.xcs.variants import refuse_open, xcs_settings
 from gymlcs.compiled import kernel
 from gymlcs.encoding.layout import Percept
+from gymlcs.rules.population import DRAFT
 from gymlcs.rules.rule_set import RuleSet
 
 
@@ -100,3 +101,9 @@ class SBXCS(RuleAgent):
     def _learner_class(self) -> type[Learner]:
         refuse_open(self.config)
         return SBXCSLearner
+
+    def _draft(self, unread: Record) -> None:
+        measured = "strength" not in unread
+        super()._draft(unread)
+        if measured:
+            self._learner.measure_strength(DRAFT)

@@ -75,12 +75,16 @@ class Actions:
 
     def legal(self, mask: Any, batch: tuple[int, ...] = ()) -> NDArray[np.bool_]:
         """An `action_mask` as one flag per index. MultiDiscrete also takes a mask per component."""
-        if isinstance(mask, tuple) and len(self.sizes) > 1 and np.ndim(mask[0]) > len(batch):
+        if batch and isinstance(mask, np.ndarray) and mask.dtype == object and mask.shape == batch:
+            # Gymnasium batches lists and tuples as objects, with None for a member that gave none.
+            every = np.ones(self.count, bool)
+            return np.array([every if one is None else self.legal(one) for one in mask])
+        if isinstance(mask, tuple) and mask and np.ndim(mask[0]) > len(batch):
             if [np.shape(part) for part in mask] == [(*batch, size) for size in self.sizes]:
                 digits = np.unravel_index(np.arange(self.count), self.sizes)
                 parts = (np.asarray(m)[..., d] != 0 for m, d in zip(mask, digits, strict=True))
                 return functools.reduce(np.logical_and, parts)
-        elif np.shape(mask) == (*batch, self.count):
+        elif np.shape(mask) == (*batch, self.count) and np.asarray(mask).dtype.kind in "biuf":
             return np.asarray(mask) != 0
         raise ValueError(f"action_mask needs {self.count} flags, got {reprlib.repr(mask)}")
 

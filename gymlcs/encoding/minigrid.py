@@ -46,6 +46,12 @@ def is_minigrid(space: Any) -> bool:
     )
 
 
+def action_names(observation_space: Any, action_space: Any) -> tuple[str, ...] | None:
+    """MiniGrid's words for its usual actions, unless the space has its own."""
+    usual = action_space == spaces.Discrete(len(ACTIONS)) and is_minigrid(observation_space)
+    return ACTIONS if usual and not hasattr(action_space, "action_names") else None
+
+
 class View(Leaf):
     """The image: for each cell, what is there and its colour."""
 

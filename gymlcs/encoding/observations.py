@@ -3,7 +3,7 @@
 import functools
 import operator
 import reprlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -191,7 +191,7 @@ def _with_symbols(attributes: list[Attribute], categorical: Any) -> list[Attribu
     if isinstance(categorical, bool):
         chosen = [i for i, attribute in enumerate(attributes) if categorical and attribute.integer]
     else:
-        chosen = [_position(attributes, key, "categorical") for key in categorical]
+        chosen = _positions(attributes, categorical, "categorical")
     for index in chosen:
         attribute = attributes[index]
         if not attribute.integer or attribute.high - attribute.low >= MAX_SYMBOL_VALUES:
@@ -205,7 +205,7 @@ def _with_bounds(attributes: list[Attribute], bounds: Any) -> list[Attribute]:
     if bounds is None:
         return attributes
     if isinstance(bounds, dict):
-        pairs = {_position(attributes, key, "bounds"): pair for key, pair in bounds.items()}
+        pairs = dict(zip(_positions(attributes, bounds, "bounds"), bounds.values(), strict=True))
     elif len(bounds) == len(ordered):
         pairs = dict(zip(ordered, bounds, strict=True))
     else:
@@ -217,8 +217,11 @@ def _with_bounds(attributes: list[Attribute], bounds: Any) -> list[Attribute]:
     return attributes
 
 
-def _position(attributes: list[Attribute], key: int | str, setting: str) -> int:
-    for index, attribute in enumerate(attributes):
-        if key in (attribute.name, index, str(index)):
-            return index
-    raise ValueError(f"{setting}: there is no attribute {key!r}")
+def _positions(attributes: list[Attribute], keys: Collection[int | str], setting: str) -> list[int]:
+    """A name goes before an index. A saved file turns 1 into "1", so both mean the same."""
+    known = {str(index): index for index in range(len(attributes))}
+    known |= {attribute.name: index for index, attribute in enumerate(attributes)}
+    for key in keys:
+        if str(key) not in known:
+            raise ValueError(f"{setting}: there is no attribute {key!r}")
+    return [known[str(key)] for key in keys]

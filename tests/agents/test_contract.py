@@ -146,6 +146,9 @@ REFUSED_AFTER_ACT = [
     (lambda agent: agent.act(ZEROS), r"call observe\(\)"),
     (lambda agent: agent.observe(ZEROS, np.nan, False, False, LABEL), "reward"),
     (lambda agent: agent.observe(ZEROS, None, False, False, LABEL), "reward"),
+    (lambda agent: agent.observe(ZEROS, 10**400, False, False, LABEL), "reward"),
+    (lambda agent: agent.observe(ZEROS, 1, False, LABEL), "truncated is a dict"),
+    (lambda agent: agent.observe(ZEROS, 1, False, ZEROS, LABEL), "truncated=array"),
     (lambda agent: agent.observe(ZEROS + 2, 1, False, False, LABEL), "from 0 to 1"),
     (lambda agent: agent.observe(ZEROS, 1, 0, 1, {"action_mask": [0, 0, 0]} | LABEL), "mask"),
 ]

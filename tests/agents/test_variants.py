@@ -84,6 +84,12 @@ def test_sbxcs_acts_on_total_strength_and_bootstraps_from_the_mean():
 
 
 @of("sbxcs")
+def test_a_written_sbxcs_rule_has_the_strength_of_its_prediction():
+    agent = classic(SBXCS, [{"condition": "0#", "prediction": 30, "numerosity": 2}])
+    assert rule(agent, "0#").strength == 60
+
+
+@of("sbxcs")
 def test_over_general_rules_defeat_sbxcs_where_rewards_are_layered():
     env = gym.make("gymlcs/Multiplexer6-v0", layered=True)
     agent = make(SBXCS, env)

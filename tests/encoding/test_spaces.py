@@ -79,6 +79,24 @@ def test_joint_actions_and_their_masks():
     assert actions.legal((np.int8([0, 1]), np.int8([1, 0, 1]))).tolist() == [0, 0, 0, 1, 0, 1]
 
 
+def test_masks_in_every_form_that_gymnasium_gives():
+    one_component = Actions(spaces.MultiDiscrete([3]))
+    assert one_component.legal((np.int8([1, 0, 1]),)).tolist() == [1, 0, 1]
+    batched = np.array([[0, 1, 0], None], object)
+    assert one_component.legal(batched, (2,)).tolist() == [[0, 1, 0], [1, 1, 1]]
+    for mask in (), ["0", "1", "0"], [None, 1, 1]:
+        with pytest.raises(ValueError, match="needs 3 flags"):
+            Actions(spaces.MultiDiscrete([1, 3])).legal(mask)
+
+
+def test_a_key_of_bounds_means_the_same_once_json_has_made_it_a_string():
+    box, names = spaces.Box(0.0, 9.0, (3,)), ["1", "2", "c"]
+    for key, position in (0, 0), (1, 0), (2, 1):
+        for bounds in {key: (0, 1)}, {str(key): (0, 1)}:
+            attributes = Observations(box, bounds=bounds, feature_names=names).attributes
+            assert [a.bounds for a in attributes].index((0, 1)) == position
+
+
 def test_box_actions_are_evenly_spaced_and_a_logged_one_takes_the_nearest():
     actions = Actions(spaces.Box(-2.0, 2.0, (1,)), bins=5)
     assert actions.plain == [[-2], [-1], [0], [1], [2]]

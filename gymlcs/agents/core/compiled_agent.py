@@ -49,7 +49,7 @@ class CompiledAgent(Agent):
         config = self.config
         reading = {"bounds", "categorical", "feature_names", "value_names"}
         self._observations = Observations(observation_space, **config.model_dump(include=reading))
-        names = config.action_names or _minigrid_actions(observation_space, action_space)
+        names = config.action_names or minigrid.action_names(observation_space, action_space)
         self._actions = Actions(action_space, config.action_bins, names)
         if config.preset == "auto":
             config = self.config = self.Settings.checked(self._auto_settings() | settings)
@@ -151,11 +151,3 @@ class CompiledAgent(Agent):
     def __setstate__(self, state: dict[str, Any]) -> None:
         archive.revive(self, state["header"], lambda name, _: state["arrays"][name])
         vars(self).update(state["attributes"])
-
-
-def _minigrid_actions(observation_space: Any, action_space: Any) -> tuple[str, ...] | None:
-    usual = getattr(action_space, "n", None) == len(minigrid.ACTIONS)
-    unnamed = not hasattr(action_space, "action_names")
-    return (
-        minigrid.ACTIONS if minigrid.is_minigrid(observation_space) and usual and unnamed else None
-    )

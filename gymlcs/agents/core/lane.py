@@ -59,10 +59,13 @@ class Lane:
 
     def observe_offer(self, masked: bool, reward: Any, terminated: bool, truncated: bool) -> None:
         call = self._observe
+        if type(truncated) is dict:
+            raise ValueError("truncated is a dict: observe takes terminated, truncated, then info")
         try:
             code = call(self._learner, self._episode, masked, reward, terminated, truncated)
-        except (TypeError, ValueError) as error:
-            raise ValueError(f"cannot learn from the reward {reward!r}: {error}") from None
+        except (TypeError, ValueError, OverflowError) as error:
+            outcome = f"reward={reward!r}, terminated={terminated!r}, truncated={truncated!r}"
+            raise ValueError(f"cannot learn from {outcome}: {error}") from None
         if code:
             raise refusal(code, self.episode, reward)
 
