@@ -33,7 +33,7 @@ RULE = np.dtype(
     ],
     align=True,
 )
-Rules = Annotated[NDArray[Any], array_field(RULE)]
+RuleArray = Annotated[NDArray[Any], array_field(RULE)]
 
 
 class Population(Struct):
@@ -49,7 +49,7 @@ class Population(Struct):
     births: int
     end: int
     """No rule lives in this slot or above it."""
-    rules: Rules
+    rules: RuleArray
     conditions: Conditions
     consequent: Ints2D
     """Words that say what else a rule does or expects: a write to memory, an effect."""

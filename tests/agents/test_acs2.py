@@ -196,7 +196,7 @@ def test_mental_acting_takes_reward_and_outcome_from_the_model():
 
 def test_replay_learns_only_the_latest_steps_again_and_keeps_their_masks():
     lure = rule("1##", "0##", action=1, quality=1, prediction=900)
-    agent = by_hand(lure, replay_steps=3, memory_size=1)
+    agent = by_hand(lure, replay_steps=3, buffer_size=1)
     step(agent, [2, 0, 0], [0, 0, 0])
     step(agent, [0, 0, 0], [1, 0, 0], info={"action_mask": [1, 0]})
     learned = table(agent)
@@ -280,7 +280,7 @@ def test_cliff_walking():
 
 def test_bins_read_in_real_units():
     line = spaces.Box(-1, 1, (1,), np.float64)
-    agent = by_hand(space=line, bins=4, feature_names=["speed"])
+    agent = by_hand(space=line, observation_bins=4, feature_names=["speed"])
     for _ in range(40):
         step(agent, [-0.2], [0.6], -1.0)
     words = "IF -0.5 <= speed <= 0 THEN action 0 EXPECT speed becomes at least 0.5 AND a penalty"
@@ -346,7 +346,7 @@ EVERYTHING = {"genetic_generalization": True, "ga_threshold": 3, "mental_steps":
 @pytest.mark.parametrize("size", [8, 40, 2_000])
 def test_with_every_mechanism_on_a_copy_goes_on_alike_and_asking_changes_nothing(size):
     agent, env = trained(
-        "gymlcs/Woods101-v0", 700, {"slip": 0.2}, population_size=size, memory_size=50, **EVERYTHING
+        "gymlcs/Woods101-v0", 700, {"slip": 0.2}, population_size=size, buffer_size=50, **EVERYTHING
     )
     twin = copy.deepcopy(agent)
     twin.plan(env.reset(seed=0)[0])

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.xdist_group("hollandcs")
 
 
 def written(rules, observations=None, actions=2, **settings):
-    settings = {"preset": "classic", "ga_rate": 0, "covering": False, **settings}
+    settings = {"preset": "classic", "ga_rate": 0, "covering": "never", **settings}
     observations = observations or spaces.MultiBinary(2)
     agent = HollandCS(observations, spaces.Discrete(actions), seed=0, **settings)
     agent.set_rules(rules)

@@ -37,7 +37,7 @@ class ACS2(RuleAgent):
         affordable = min(20_000, _AUTO_RULE_ATTRIBUTES // len(self._observations.attributes))
         return {
             "population_size": max(affordable, 4 * self._actions.count),
-            "memory_size": affordable,
+            "buffer_size": affordable,
             "learning_rate": 0.1,
             "exploration_rate": 0.7,
             "refine_values": True,

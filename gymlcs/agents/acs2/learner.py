@@ -49,7 +49,7 @@ class ACS2Learner(ModelLearner):
         super().__init__(task, config)
         self.initial_prediction = 0.0 if self.refine_values else INITIAL_PREDICTION
         self.variation.crossover = TWO_POINT
-        capacity = config.memory_size if self.replay_steps or self.mental_steps else 1
+        capacity = config.buffer_size if self.replay_steps or self.mental_steps else 1
         self.memory = Memory(self.bins.layout, task.actions, capacity)
         self.daydream, self.urges = self.new_episode(), np.zeros(task.actions)
 

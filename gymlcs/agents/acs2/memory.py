@@ -30,7 +30,7 @@ class Memory(Struct):
         self.layout, self.action_count = layout, actions
         mask_words = -(-actions // 64)
         if 8 * capacity * (4 * layout.words + mask_words + 3) > MAX_BYTES:
-            raise ValueError(f"memory_size {capacity:,} needs over {MAX_BYTES // 2**30} GiB")
+            raise ValueError(f"buffer_size {capacity:,} needs over {MAX_BYTES // 2**30} GiB")
         self.before = np.zeros((capacity, 2 * layout.words), np.int64)
         self.after = np.zeros_like(self.before)
         self.actions, self.rewards = np.zeros(capacity, np.int64), np.zeros(capacity)

@@ -56,7 +56,7 @@ class ModelLearner(RuleLearner):
     saved = ["effects", "marks"]
 
     def __init__(self, task: Task, config: Any) -> None:
-        self.bins = Bins(task.layout, config.bins)
+        self.bins = Bins(task.layout, config.observation_bins)
         binned, outcomes = self.bins.layout, MAX_OUTCOMES if config.enhanced_effects else 1
         sizes = 1 + outcomes * outcome_words(binned), PROBABILITIES + outcomes
         super().__init__(replace(task, layout=binned), config, *sizes)

@@ -12,7 +12,9 @@ class ACS2Settings(shared.SpaceSettings):
     """The paper's population has no limit; ours is far above what its tasks need."""
 
     population_size: shared.PopulationSize = 20_000
-    bins: Annotated[int, count("The intervals that a Box dimension is cut into.", "", 2, 1024)] = 10
+    observation_bins: Annotated[
+        int, count("The intervals that a Box dimension is cut into.", "", 2, 1024)
+    ] = 10
     learning_rate: shared.LearningRate = 0.05
     discount: shared.Discount = 0.95
     refine_values: Annotated[
@@ -55,8 +57,8 @@ class ACS2Settings(shared.SpaceSettings):
     mental_steps: Annotated[
         int, count("Steps imagined with the model after each real one.", most=10_000)
     ] = 0
-    memory_size: Annotated[
-        int, count("The latest steps that are kept for both.", least=1, most=10_000_000)
+    buffer_size: Annotated[
+        int, count("The latest steps, kept for replay and mental acting.", least=1, most=10_000_000)
     ] = 10_000
 
     @model_validator(mode="after")

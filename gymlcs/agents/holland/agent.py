@@ -40,7 +40,9 @@ class HollandSettings(shared.SpaceSettings):
         float, probability("The chance of a uniformly random move in place of the roulette.", "ε")
     ] = 0.0
     exploit_every: shared.ExploitEvery = 0
-    covering: Annotated[bool, setting("Make a rule for each action that none advocates.")] = True
+    covering: Annotated[
+        Literal["every-action", "never"], setting("Make a rule for each action that has none.")
+    ] = "every-action"
     wildcard_probability: shared.WildcardProbability = 0.33
     cover_spread: shared.CoverSpread = 0.5
     ga_rate: Annotated[float, probability("The chance that an exploring step breeds.")] = 0.1

@@ -24,6 +24,7 @@ from gymlcs.rules.population import DRAFT
 from gymlcs.rules.rule_set import RuleSet
 
 STRENGTH, BID = 0, 1
+EVERY_ACTION, NEVER = 0, 1
 
 
 class MessageEpisode(Episode):
@@ -51,7 +52,7 @@ class HollandLearner(StrengthLearner):
     message_limit: int
     bid_ratio: float
     tax: float
-    covering: bool
+    covering: int
     ga_rate: float
     ga_fitness: int
 
@@ -103,7 +104,7 @@ class HollandLearner(StrengthLearner):
     @kernel
     def prepare(self, episode: MessageEpisode) -> None:
         self.appraise(episode)
-        if self.covering and self.cover_gaps(episode):
+        if self.covering == EVERY_ACTION and self.cover_gaps(episode):
             self.appraise(episode)
 
     @kernel

@@ -10,7 +10,7 @@ from gymlcs.agents.xcs.agent import FROM_EXPERIENCE, XCS
 from gymlcs.agents.xcs.settings import AccuracySettings
 from gymlcs.agents.xcsm.learner import XCSMLearner
 
-Explore = Annotated[
+Exploration = Annotated[
     Literal["pairs", "moves-of-best-write", "moves"],
     setting("What an exploring step picks at random; a move alone then takes its best write."),
 ]
@@ -21,7 +21,7 @@ class XCSMSettings(AccuracySettings):
 
     register_bits: shared.RegisterBits = 1
     always_write: shared.AlwaysWrite = True
-    explore: Explore = "pairs"
+    exploration: Exploration = "pairs"
     register_wildcard_probability: Annotated[
         float, probability("The chance that a covering rule ignores a bit of the register.")
     ] = 0.33
@@ -39,7 +39,7 @@ class XCSMSettings(AccuracySettings):
 class XCSMHSettings(XCSMSettings):
     register_bits: shared.RegisterBits = 4
     always_write: shared.AlwaysWrite = False
-    explore: Explore = "moves-of-best-write"
+    exploration: Exploration = "moves-of-best-write"
 
 
 class XCSM(RegisterAgent):
@@ -70,4 +70,4 @@ class XCSMH(XCSM):
     Settings = XCSMHSettings
 
     def _auto_settings(self) -> dict[str, Any]:
-        return super()._auto_settings() | {"explore": "moves"}
+        return super()._auto_settings() | {"exploration": "moves"}

@@ -16,7 +16,7 @@ PAIRS, MOVES_OF_BEST_WRITE, MOVES = 0, 1, 2
 class XCSMLearner(RegisterLearner, AutoLearner):
     """All but the choice of a pair, and the mutation of its write, is XCS's."""
 
-    explore: int
+    exploration: int
     write_mutation_rate: float
 
     def __init__(self, task: Task, config: Any) -> None:
@@ -58,7 +58,7 @@ class XCSMLearner(RegisterLearner, AutoLearner):
             return best(episode.values, episode.legal)
         if not self.random.chance(self.epsilon()):
             return any_best(episode.values, episode.legal, self.random)
-        if self.explore != MOVES:
+        if self.exploration != MOVES:
             self.picked = self.any_pair(episode)
         if self.picked == NOWHERE:
             return any_legal(episode.legal, self.random)
@@ -73,7 +73,7 @@ class XCSMLearner(RegisterLearner, AutoLearner):
         choice, candidates = NOWHERE, 0
         for place in range(self.pairs.size):
             pair = self.pairs.slots[place]
-            allowed = self.explore == PAIRS or self.write_of(pair) == self.write_of(leader)
+            allowed = self.exploration == PAIRS or self.write_of(pair) == self.write_of(leader)
             if allowed and episode.legal[self.population.rules[pair].action]:
                 candidates += 1
                 choice = pair if self.random.below(candidates) == 0 else choice
