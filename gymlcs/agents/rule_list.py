@@ -13,7 +13,8 @@ from gymlcs.agents.core.learner import Learner, best
 from gymlcs.agents.core.policy import Policy, Vote
 from gymlcs.agents.core.rule import Rule, Rules, RuleSource
 from gymlcs.agents.core.rule_agent import Record, checked_estimate, read_rules
-from gymlcs.agents.core.settings import count, setting
+from gymlcs.agents.core.settings import count
+from gymlcs.agents.core.writes import check_writes, named_write, parse_write, write_in_words
 from gymlcs.compiled import Floats, Floats2D, Ints, Ints2D, kernel, require
 from gymlcs.encoding.condition import ANYTHING, Condition, Range, parse
 
@@ -23,16 +24,15 @@ _MOST_TESTS = 2**26
 class RuleListSettings(shared.SpaceSettings):
     population_size: shared.PopulationSize = 1000
     history: shared.History = 0
-    register_bits: Annotated[int, count("The size of the memory register.", most=32)] = 0
-    always_write: Annotated[
-        bool, setting("Write the register even if the observation stays the same.")
-    ] = False
+    register_bits: Annotated[
+        int, count("The size of the memory register.", most=shared.MAX_REGISTER_BITS)
+    ] = 0
+    always_write: shared.AlwaysWrite = False
 
 
 class ListLearner(Learner):
     """Learns nothing. A symbol's test is an interval of one value."""
 
-    always_write: bool
     size: int
     lower: Floats2D
     upper: Floats2D
@@ -54,17 +54,10 @@ class ListLearner(Learner):
         self.advocated, self.writes = np.zeros(limit, np.int64), np.zeros((limit, 2), np.int64)
         self.predictions, self.shares = np.zeros(limit), np.zeros(limit)
 
-    def new_episode(self) -> Episode:
-        episode = Episode(self.task)
-        episode.always_write = self.always_write
-        return episode
-
     def restored(self) -> None:
         require(0 <= self.size <= len(self.advocated), "the list's size is out of range")
         require((self.advocated >= 0) & (self.advocated < self.actions), "a bad action")
-        masks, bits = self.writes.T
-        inside = (masks >> self.task.register_bits == 0) & (bits & ~masks == 0)
-        require(inside, "a rule writes outside the register")
+        check_writes(self.writes, self.task.register_bits)
         lower, upper, layout = self.lower[: self.size], self.upper[: self.size], self.layout
         require((lower <= upper) & (lower < math.inf) & (upper > -math.inf), "an empty interval")
         exact = (lower == upper) & (lower == np.floor(lower))
@@ -109,11 +102,6 @@ class RuleList(CompiledAgent):
     def _learner_class(self) -> type[Learner]:
         return ListLearner
 
-    @property
-    def _register(self) -> list[Any]:
-        layout = self._learner.layout
-        return layout.attributes[layout.width - self.config.register_bits :]
-
     def rules(self) -> Rules:
         return Rules(map(self._rule, range(self._learner.size)))
 
@@ -126,16 +114,15 @@ class RuleList(CompiledAgent):
     def _rule(self, number: int) -> Rule:
         learner = self._learner
         spans = zip(learner.lower[number].tolist(), learner.upper[number].tolist(), strict=True)
-        action, (mask, bits) = learner.advocated[number], learner.writes[number].tolist()
+        action = learner.advocated[number]
         record: Record = {
             "condition": Condition(learner.layout.attributes, dict(enumerate(spans))),
             "action": copy.deepcopy(self._actions.plain[action]),
         }
         then = self._actions.names[action]
-        if self._register:
-            written = [bit for bit in range(len(self._register)) if mask >> bit & 1]
-            record["writes"] = Condition(self._register, {b: (bits >> b & 1,) * 2 for b in written})
-            then += f" AND set memory to {record['writes']}" * bool(written)
+        if self.config.register_bits:
+            record["writes"] = named_write(learner.task, *learner.writes[number].tolist())
+            then += write_in_words(record["writes"])
         prediction, share = float(learner.predictions[number]), float(learner.shares[number])
         record |= {"numerosity": 1, "prediction": prediction, "share": share}
         return Rule(record, then, {"value": prediction, "share": share}, counts_copies=False)
@@ -166,14 +153,11 @@ class RuleList(CompiledAgent):
         learner.version += 1
 
     def _entry(self, unread: Record) -> tuple[dict[int, Range], int, tuple[int, int], float, float]:
-        written = parse(self._register, unread.pop("writes", {}))
-        mask = sum(1 << bit for bit in written)
-        bits = sum(int(value) << bit for bit, (value, _) in written.items())
         checked_estimate("numerosity", "numerosity", unread.pop("numerosity", 1))
         return (
             parse(self._learner.layout.attributes, unread.pop("condition")),
             self._actions.index_or_name(unread.pop("action")),
-            (mask, bits),
+            parse_write(self._learner.task, unread.pop("writes", {})),
             checked_estimate("prediction", "prediction", unread.pop("prediction", 0.0)),
             checked_estimate("share", "fitness", unread.pop("share", 0.0)),
         )

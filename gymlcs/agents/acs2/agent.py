@@ -8,13 +8,13 @@ from gymnasium import Env
 from gymlcs.agents.acs2.effects import IMMEDIATE_REWARD
 from gymlcs.agents.acs2.learner import ACS2Learner
 from gymlcs.agents.acs2.planning import Situation, shortest_path, successors
-from gymlcs.agents.acs2.records import checked_number, effect_in_words, read_effect, write_effect
+from gymlcs.agents.acs2.records import effect_in_words, read_effect, write_effect
 from gymlcs.agents.acs2.settings import ACS2Settings
 from gymlcs.agents.core import cycle
 from gymlcs.agents.core.lane import refusal
 from gymlcs.agents.core.learner import Learner
 from gymlcs.agents.core.policy import Policy
-from gymlcs.agents.core.rule_agent import Record, RuleAgent
+from gymlcs.agents.core.rule_agent import Record, RuleAgent, checked_number
 from gymlcs.encoding.condition import Condition, parse
 from gymlcs.rules.population import DRAFT
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from gymlcs.agents.acs2.effects import ENDS, GAIN, LOSS, PROBABILITIES
 from gymlcs.agents.acs2.model import ModelLearner
+from gymlcs.agents.core.rule_agent import checked_number
 from gymlcs.encoding.condition import Condition, parse
 from gymlcs.rules.population import DRAFT
 
@@ -62,12 +63,6 @@ def _row(learner: ModelLearner, outcome: Outcome) -> np.ndarray:
     changes.set_ranges(0, learner.bins.binned(parse(learner.layout.attributes, outcome["changes"])))
     signals = _SIGNALS[outcome["reward_sign"]] + ENDS * bool(outcome["terminated"])
     return np.r_[changes.care[0], changes.bits[0], signals]
-
-
-def checked_number(name: str, given: Any, least: float, most: float) -> float:
-    if not (isinstance(given, int | float | np.number) and least <= float(given) <= most):
-        raise ValueError(f"{name} must be a number from {least:g} to {most:g}, not {given!r}")
-    return float(given)
 
 
 def effect_in_words(effect: list[Outcome], enhanced: bool) -> str:

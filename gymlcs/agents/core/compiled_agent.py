@@ -32,7 +32,7 @@ _BUILT |= {"_observations", "_actions", "_learner", "_lane", "_predictor"}
 class CompiledAgent(Agent):
     """A system gives its `Settings`, its `_auto_settings` and its `_learner_class`.
 
-    Settings named `history` and `register_bits` add that memory to the input.
+    Settings named `history`, `register_bits` and `always_write` add that memory to the input.
     """
 
     Settings: ClassVar[type[SpaceSettings]] = SpaceSettings
@@ -58,7 +58,8 @@ class CompiledAgent(Agent):
         attributes = with_memory(observed, self._actions.names, *memory)
         layout = Layout(attributes, allows_missing=self._observations.missing is not None)
         stream = np.random.SeedSequence(None if seed is None else int(seed))
-        task = Task(layout, self._actions.count, len(observed), *memory, stream)
+        always_write = getattr(config, "always_write", False)
+        task = Task(layout, self._actions.count, len(observed), *memory, always_write, stream)
         self._learner: Any = self._learner_class()(task, config)
         self._lane = self._new_lane()
 

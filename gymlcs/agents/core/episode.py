@@ -20,6 +20,7 @@ class Task:
     observed: int
     history: int
     register_bits: int
+    always_write: bool
     seed: np.random.SeedSequence
 
 
@@ -71,7 +72,7 @@ class Episode(Struct):
     def __init__(self, task: Task, rule_slots: int = 1, notes: int = 0) -> None:
         layout = self.layout = task.layout
         self.observed, self.history = task.observed, task.history
-        self.register_bits = task.register_bits
+        self.register_bits, self.always_write = task.register_bits, task.always_write
         self.blank = np.array([attribute.blank for attribute in layout.attributes], float)
         for age in range(1, task.history + 1):
             self.blank[age * (task.observed + 1) + task.observed - 1] = NO_ACTION

@@ -36,7 +36,10 @@ class RuleAgent(CompiledAgent):
         """The most numerous first, then the most experienced."""
         stored = self._learner.population.rules[slots]
         order = np.lexsort((stored["birth"], -stored["experience"], -stored["numerosity"]))
-        return Rules(self._rule(self._record(slot)) for slot in slots[order].tolist())
+        return self._listed(slots[order].tolist())
+
+    def _listed(self, slots: list[int]) -> Rules:
+        return Rules(self._rule(self._record(slot)) for slot in slots)
 
     def _rule(self, record: Record) -> Rule:
         remarks = {word: record[estimate] for word, estimate in self._remarks.items()}
@@ -133,6 +136,12 @@ def checked_estimate(name: str, field: str, given: Any) -> float:
     whole = RULE[field].kind == "i"
     least = {"numerosity": 1, "prediction": -1e150}.get(field, 0)
     most = {"numerosity": 2**31 - 1}.get(field, 2**53 if whole else 1e150)
+    return checked_number(name, given, least, most, whole=whole)
+
+
+def checked_number(
+    name: str, given: Any, least: float, most: float, *, whole: bool = False
+) -> float:
     value = float(given) if isinstance(given, int | float | np.number) else math.nan
     if not least <= value <= most or (whole and not value.is_integer()):
         kind = "an integer" if whole else "a number"

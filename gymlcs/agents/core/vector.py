@@ -7,6 +7,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 
 from gymlcs.agents.core import cycle
+from gymlcs.agents.core.episode import NO_ACTION
 from gymlcs.agents.core.lane import Lane, refusal
 
 MAX_ENVIRONMENTS = 4096
@@ -38,7 +39,7 @@ class VectorView:
             raise RuntimeError("act() was called twice: call observe() or reset()")
         rows = self._observations.numbers(observations, (self.num_envs,))
         given = [None] * self.num_envs if action is None else self._per_member("action", action)
-        forced = [self._actions.index(one) if one is not None else -1 for one in given]
+        forced = [self._actions.index(one) if one is not None else NO_ACTION for one in given]
         members = np.flatnonzero(~self._resetting).tolist()
         masked = [self._offer(member, rows[member], _info_of(infos, member)) for member in members]
         indices = np.zeros(self.num_envs, int)  # a member that is resetting ignores its action

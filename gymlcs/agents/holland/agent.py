@@ -120,7 +120,7 @@ class HollandCS(RuleAgent):
         winners = episode.chosen.slots[: episode.chosen.size].tolist()
         return Cycle(
             [codec.message_text(note, config.message_bits) for note in episode.notes if note],
-            Rules(self._rule(self._record(slot)) for slot in winners),
+            self._listed(winners),
             self._actions.action(index) if episode.matches.size else None,
         )
 

@@ -57,7 +57,7 @@ class LS1(RuleAgent):
         return sorted(slots.tolist(), key=lambda s: (stored["ga_time"][s], stored["birth"][s]))
 
     def _rules_in(self, slots: Any) -> Rules:
-        return Rules(self._rule(self._record(slot)) for slot in self._in_order(slots))
+        return self._listed(self._in_order(slots))
 
     def _policy(self) -> Policy:
         votes = [Vote(rule.condition, self._actions.index(rule.action)) for rule in self.rules()]

@@ -61,14 +61,7 @@ class LS1Learner(RuleLearner):
     examples_seen: int
 
     saved = [
-        *(
-            "lists",
-            "standings",
-            "births",
-            "birth",
-            "champion",
-            "on_trial",
-        ),
+        *("lists", "standings", "births", "birth", "champion", "on_trial"),
         *("steps_tried", "example_row", "examples_seen"),
     ]
     non_finite = ["example_row"]

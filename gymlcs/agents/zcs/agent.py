@@ -4,7 +4,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from gymlcs.agents.core import settings as shared
 from gymlcs.agents.core.learner import Learner
-from gymlcs.agents.core.register import RegisterAgent
+from gymlcs.agents.core.register_agent import RegisterAgent
 from gymlcs.agents.core.rule_agent import RuleAgent
 from gymlcs.agents.core.settings import probability, setting
 from gymlcs.agents.zcs.learner import ZCSLearner

@@ -4,7 +4,7 @@ from typing import Any
 
 from gymlcs.agents.core.episode import Episode, Task
 from gymlcs.agents.core.learner import any_best, any_legal, best
-from gymlcs.agents.core.register import RegisterLearner
+from gymlcs.agents.core.register_learner import RegisterLearner
 from gymlcs.agents.core.strength import StrengthLearner, by_strength
 from gymlcs.compiled import kernel
 from gymlcs.rules.population import DRAFT, NOWHERE

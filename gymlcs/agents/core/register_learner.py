@@ -1,29 +1,23 @@
 """A memory register: rules read it as more symbols, and write it with an internal action.
 
-A rule's write is two consequent words: which bits it sets, and to what. Rules with the same action
-and the same write form a pair, and compete as pairs.
+A rule's consequent is its write. Rules with the same action and write compete as one pair.
 """
 
-import dataclasses
 import math
-from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import numpy as np
 
 from gymlcs.agents.core.episode import Episode, Task
 from gymlcs.agents.core.learner import any_legal, best
-from gymlcs.agents.core.policy import Vote
-from gymlcs.agents.core.rule_agent import Record, RuleAgent
 from gymlcs.agents.core.rule_learner import RuleLearner
-from gymlcs.compiled import Floats, Slots, kernel, require
-from gymlcs.encoding.condition import Condition, parse
+from gymlcs.agents.core.writes import BITS, MASK, check_writes
+from gymlcs.compiled import Floats, Slots, kernel
 from gymlcs.encoding.layout import Percept
 from gymlcs.rules.conditions import WILDCARD
 from gymlcs.rules.population import DRAFT, NOWHERE
 from gymlcs.rules.rule_set import RuleSet
 
-MASK, BITS = 0, 1
 ONE_STEP_EVIDENCE = 32
 """A task counts as one-step once so many episodes have all ended at once."""
 
@@ -36,7 +30,6 @@ class RegisterLearner(RuleLearner):
     register_bits: int
     register_wildcard_probability: float
     write_wildcard_probability: float
-    always_write: bool
     multi_step: bool
     """Whether any episode has outlasted its first step. `learn` must set it."""
 
@@ -61,15 +54,11 @@ class RegisterLearner(RuleLearner):
         self.first_pair = np.zeros(task.actions, np.int32)
 
     def new_episode(self) -> Episode:
-        episode = self.episode_class(self.task, len(self.population.rules))
-        episode.always_write = self.always_write
-        return episode
+        return self.episode_class(self.task, len(self.population.rules))
 
     def restored(self) -> None:
         super().restored()
-        masks, bits = self.population.consequent.T
-        inside = (masks >> self.register_bits == 0) & (bits & ~masks == 0)
-        require(inside, "a rule writes outside the register")
+        check_writes(self.population.consequent, self.register_bits)
 
     @kernel
     def is_one_step(self) -> bool:
@@ -202,39 +191,3 @@ class RegisterLearner(RuleLearner):
         words, others = self.population.consequent, ~(1 << bit)
         words[draft, MASK] = words[draft, MASK] & others | int(code != WILDCARD) << bit
         words[draft, BITS] = words[draft, BITS] & others | int(code == 1) << bit
-
-
-class RegisterAgent(RuleAgent):
-    """Gives each rule its `writes`: from the name of each bit that it sets to the value."""
-
-    @property
-    def _register(self) -> list[Any]:
-        return self._learner.layout.attributes[len(self._observations.attributes) :]
-
-    def _record(self, slot: int) -> Record:
-        mask, bits = self._learner.population.consequent[slot].tolist()
-        written = [bit for bit in range(len(self._register)) if mask >> bit & 1]
-        writes = Condition(self._register, {bit: (bits >> bit & 1,) * 2 for bit in written})
-        record = super()._record(slot)
-        return {key: record[key] for key in ("condition", "action")} | {"writes": writes} | record
-
-    def _then(self, record: Record) -> str:
-        writes = f" AND set memory to {record['writes']}" if record["writes"] else ""
-        return super()._then(record) + writes
-
-    def _vote(self, slot: int, origin: Percept) -> Vote:
-        mask, bits = self._learner.population.consequent[slot].tolist()
-        return dataclasses.replace(super()._vote(slot, origin), write=(mask, bits))
-
-    def _draft(self, unread: Record) -> None:
-        super()._draft(unread)
-        writes = unread.pop("writes", {})
-        if not isinstance(writes, str | Mapping):
-            raise ValueError(f"writes is a mapping from names, or a string: not {writes!r}")
-        try:
-            values = {bit: int(span[0]) for bit, span in parse(self._register, writes).items()}
-        except ValueError as error:
-            raise ValueError(f"writes: {error}") from None
-        words = self._learner.population.consequent
-        words[DRAFT, MASK] = sum(1 << bit for bit in values)
-        words[DRAFT, BITS] = sum(value << bit for bit, value in values.items())
