@@ -1,6 +1,8 @@
 """Reading a user's table: which columns are numbers, which are categories, and what is missing."""
 
 import math
+import re
+import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
@@ -11,6 +13,8 @@ from gymlcs.envs.arguments import refusal
 from gymlcs.envs.base import named, numbered
 
 MAX_VALUES = 20_000_000
+
+_COMMA_NUMBER = re.compile(r"[-+]?[\d.]+(,\d+)+(\.\d+)?")
 
 
 class Table:
@@ -96,6 +100,8 @@ class Table:
         indices |= {index: index for index in range(len(self._names))}
         columns = set()
         for column in categorical:
+            if isinstance(column, str) and column not in indices:
+                column = _tidied(column)  # as a data frame's own names are
             if isinstance(column, bool | np.bool_ | list) or column not in indices:
                 raise refusal("each of categorical", "a column's name or index", column)
             columns.add(indices[column])
@@ -133,8 +139,10 @@ def as_array(data: Any) -> np.ndarray:
 
 def _cells_of(X: Any) -> np.ndarray:
     cells = as_array(X)
-    if cells.ndim != 2 or not cells.size:
+    if cells.ndim != 2:
         raise refusal("X", "a dense table with one row for each example, all of one length", X)
+    if not cells.size:
+        raise ValueError("X is empty: it has {} rows and {} columns".format(*cells.shape))
     if cells.size > MAX_VALUES:
         raise ValueError(f"X has {cells.size:,} values, and the limit is {MAX_VALUES:,}")
     return cells
@@ -143,7 +151,11 @@ def _cells_of(X: Any) -> np.ndarray:
 def _header_of(X: Any) -> list[str]:
     """A data frame's column names, unless they are only numbers."""
     header = list(getattr(X, "columns", []))
-    return list(map(str, header)) if any(isinstance(name, str) for name in header) else []
+    return (
+        [_tidied(str(name)) for name in header]
+        if any(isinstance(name, str) for name in header)
+        else []
+    )
 
 
 def _declared_categorical(X: Any) -> set[int]:
@@ -151,22 +163,29 @@ def _declared_categorical(X: Any) -> set[int]:
 
 
 def _holds_categories(column: np.ndarray) -> bool:
-    """Whether a column has values and none of them is a number."""
+    """Whether a column has values and none of them is a number, however written."""
     if column.dtype.kind in "iuf":
         return False
     values = distinct_values(column)
+    if any(_COMMA_NUMBER.fullmatch(str(value)) for value in values):
+        return False  # 1,250 is refused as a number, since its comma may mean two things
     return bool(values) and all(isinstance(v, bool) or math.isinf(_number(v)) for v in values)
 
 
+def _tidied(text: str) -> str:
+    """Text without the differences that nobody sees: in white space, and in coding an accent."""
+    return unicodedata.normalize("NFC", " ".join(text.split()))
+
+
 def _category(value: Any) -> Any:
-    """The value in one spelling (2 for 2.0, text without padding), or None if it is missing."""
+    """The value in one spelling (2 for 2.0, text tidied), or None if it is missing."""
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, float):
         return None if math.isnan(value) else int(value) if value.is_integer() else value
     if value is None or isinstance(value, int):
         return value
-    text = (value.decode() if isinstance(value, bytes) else str(value)).strip()
+    text = _tidied(value.decode() if isinstance(value, bytes) else str(value))
     # The last three are how NumPy and pandas write their missing values as text.
     return None if text in ("", "nan", "<NA>", "NaT") else text
 

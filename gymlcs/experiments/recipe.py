@@ -175,6 +175,8 @@ def _problems(error: ValidationError) -> str:
             else:
                 close = get_close_matches(place[-1], keys, n=1)
                 message = "unknown key" + (f" (did you mean {close[0]}?)" if close else "")
+        elif problem["type"] == "missing":
+            message = f"give at least one table [{place[-1]}.LABEL]"
         elif problem["type"] in ("model_type", "dict_type"):
             message = "expected a table"
         problems.append(f"{'.'.join(place)}: {message}" if place else message)

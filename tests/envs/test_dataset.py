@@ -60,6 +60,13 @@ def test_a_data_frame_brings_its_names_and_categories():
     assert as_lists(env.encode(frame[["fed", "dose", "ward"]])) == as_lists(env.encode(frame))
 
 
+def test_text_that_looks_the_same_is_the_same():
+    frame = pd.DataFrame({" city": ["La Défense", "La\u00a0De\u0301fense "], "ward ": [1, 2]})
+    env = make(frame, ["é", "e\u0301"], categorical=["ward "])
+    words = env.observation_space["categorical"].value_names
+    assert (words, env.classes) == ({"city": ["La Défense"], "ward": ["1", "2"]}, ["é"])
+
+
 def test_masked_and_wholly_missing_numbers():
     env = make(np.ma.masked_equal([[1, -9], [-9, -9]], -9), [0, 1])
     observation, _ = env.reset(options={"start": 1})
@@ -93,6 +100,8 @@ def test_contradictory_rows_lower_the_optimum():
         ({"X": None}, "X must be a dense table"),
         ({"X": [[1, 2], [3], [4], [5]]}, "all of one length"),
         ({"X": [[1], [2], ["?"], [3]]}, r"'\?' in row 2 .* 'feature 0'"),
+        ({"X": [["1,5"], ["2,25"], ["0,5"], ["3,0"]]}, "'1,5' in row 0 .* categorical="),
+        ({"X": pd.DataFrame(index=range(4))}, "4 rows and 0 columns"),
         ({"X": np.array([[1], [np.inf], [2], [3]])}, "inf in row 1"),
         ({"X": np.broadcast_to(0.0, (10**6, 100))}, "limit is 20,000,000"),
         ({"y": [0, 1]}, "each of X's 4 rows"),

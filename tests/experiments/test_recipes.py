@@ -111,6 +111,11 @@ def test_a_mistake_is_reported_with_the_file_and_the_key(plan_of, right, wrong, 
         plan_of(RECIPE.replace(right, wrong))
 
 
+def test_an_empty_recipe_is_told_what_it_lacks(plan_of):
+    with pytest.raises(RecipeError, match=r"\[agents\.LABEL\].*\[envs\.LABEL\]"):
+        plan_of("")
+
+
 def test_the_manuals_recipe_is_valid(plan_of):
     page = (ROOT / "docs/experiments.md").read_text(encoding="utf-8")
     assert len(plan_of(re.search(r"```toml\n(.*?)```", page, re.DOTALL)[1]).runs) == 40
