@@ -15,7 +15,8 @@ from gymlcs.agents.core.settings import SpaceSettings
 from gymlcs.agents.rule_list import RuleList
 from gymlcs.analysis.cases import Cases, Clause, Test
 from gymlcs.analysis.covering import pruned, shares, shortest_list
-from gymlcs.analysis.decisions import Decisions, Trial, decisions_on
+from gymlcs.analysis.decisions import Decisions, decisions_on
+from gymlcs.analysis.trial import Trial
 from gymlcs.encoding.attributes import with_memory
 from gymlcs.encoding.condition import ANYTHING, Condition
 

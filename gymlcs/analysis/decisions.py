@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 
 from gymlcs.agents.core import cycle
 from gymlcs.agents.core.compiled_agent import CompiledAgent
+from gymlcs.envs.starts import exhaustive_starts
 
 COLLECTED_STEPS = 20_000
 _STEPS_WITHOUT_NEWS = 3_000
-_LONGEST_EPISODE = 1_000
+LONGEST_EPISODE = 1_000
 _DETOUR_RATE = 0.4
-_TRIAL_STEPS, _TRIAL_EPISODES, _TRIAL_LOSS = 15_000, 300, 0.01
 
 
 @dataclass(frozen=True)
@@ -157,7 +157,7 @@ def _explore(recorder: _Recorder, env: Env[Any, Any]) -> None:
     with memory takes none: it would remember moves that it did not make.
     """
     episode, random = recorder.episode, np.random.default_rng(0)
-    starts: list[Any] = getattr(env.unwrapped, "exhaustive_starts", list)() or []
+    starts = exhaustive_starts(env) or []
     seen: set[bytes] = set()
     number = last_news = 0
     while number < len(starts) or (
@@ -167,7 +167,7 @@ def _explore(recorder: _Recorder, env: Env[Any, Any]) -> None:
         options = dict(starts[number]) if listed else None
         observation, info = env.reset(seed=None if number else 0, options=options)
         detours = number % 2 == 1 and not listed and not recorder.remembers
-        for step in range(_LONGEST_EPISODE):
+        for step in range(LONGEST_EPISODE):
             action = recorder.decide(observation, info, step == 0)
             if (key := episode.inputs.tobytes()) not in seen:
                 seen.add(key)
@@ -178,27 +178,3 @@ def _explore(recorder: _Recorder, env: Env[Any, Any]) -> None:
             if terminated or truncated:
                 break
         number += 1
-
-
-class Trial:
-    """Whether another agent earns as much as this one, less a hundredth, in the same episodes."""
-
-    def __init__(self, agent: CompiledAgent, env: Env[Any, Any]) -> None:
-        self.env, self.episodes = env, 0
-        total, steps = 0.0, 0
-        while steps < _TRIAL_STEPS and self.episodes < _TRIAL_EPISODES:
-            earned, length = self._play(agent, self.episodes)
-            total, steps, self.episodes = total + earned, steps + length, self.episodes + 1
-        self.enough = total - _TRIAL_LOSS * abs(total)
-
-    def passes(self, agent: CompiledAgent) -> bool:
-        return sum(self._play(agent, number)[0] for number in range(self.episodes)) >= self.enough
-
-    def _play(self, agent: CompiledAgent, number: int) -> tuple[float, int]:
-        observation, info = self.env.reset(seed=1 + number)
-        state, total, length, ended = None, 0.0, 0, False
-        while not ended and length < _LONGEST_EPISODE:
-            action, state = agent.predict(observation, state, info=info)
-            observation, reward, terminated, truncated, info = self.env.step(action)
-            total, length, ended = total + float(reward), length + 1, terminated or truncated
-        return total, length

@@ -92,8 +92,8 @@ def evaluate(
 
 
 def _print_evaluation(agent: Any, env: Env, episodes: int, seed: int) -> None:
+    from gymlcs.envs.starts import exhaustive_starts, whole_passes
     from gymlcs.experiments.measures import known_optimum, natural_measure
-    from gymlcs.experiments.starts import exhaustive_starts, whole_passes
 
     starts = exhaustive_starts(env)
     episodes = whole_passes(episodes, starts)

@@ -11,8 +11,8 @@ from rich.text import Text
 
 from gymlcs.experiments import tables
 from gymlcs.experiments.execution import Outcome, Record
-from gymlcs.experiments.folder import Folder, Key
-from gymlcs.experiments.plan import Plan, Run, make_plan
+from gymlcs.experiments.folder import Folder
+from gymlcs.experiments.plan import Key, Plan, Run, make_plan
 from gymlcs.experiments.recipe import RecipeError, parse_recipe
 from gymlcs.experiments.results import group
 from gymlcs.experiments.workers import run_locally, run_on_cluster

@@ -13,8 +13,8 @@ import numpy as np
 from gymnasium import Env, Space
 
 from gymlcs.agents.core import archive
-from gymlcs.experiments.plan import Run, Task
-from gymlcs.experiments.starts import exhaustive_starts, whole_passes
+from gymlcs.envs.starts import exhaustive_starts, whole_passes
+from gymlcs.experiments.plan import Key, Run, Task
 from gymlcs.training.evaluation import evaluate
 from gymlcs.training.loop import train
 from gymlcs.training.state import TrainingState
@@ -28,7 +28,7 @@ Record = dict[str, Any]
 class Outcome:
     """A record per evaluation and the saved agent, or else the error that ended the run."""
 
-    key: tuple[str, str, int]
+    key: Key
     records: list[Record] = field(default_factory=list)
     saved_agent: bytes | None = None
     error: str | None = None

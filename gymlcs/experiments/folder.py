@@ -13,11 +13,9 @@ from uuid import uuid4
 from gymlcs import __version__
 from gymlcs.experiments.execution import Outcome, Record
 from gymlcs.experiments.identity import differences
-from gymlcs.experiments.plan import Plan
+from gymlcs.experiments.plan import Key, Plan
 
 MANIFEST = "experiment.json"
-
-Key = tuple[str, str, int]
 
 
 class Folder:

@@ -10,6 +10,7 @@ from typing import Any
 
 import gymnasium as gym
 
+from gymlcs.envs.starts import exhaustive_starts
 from gymlcs.experiments.identity import describe_agent, describe_env
 from gymlcs.experiments.lookup import find_agent, make_env
 from gymlcs.experiments.measures import (
@@ -27,9 +28,10 @@ from gymlcs.experiments.recipe import (
     blamed_on,
     read_recipe,
 )
-from gymlcs.experiments.starts import exhaustive_starts
 
 DEFAULT_WITHIN = 0.05
+
+Key = tuple[str, str, int]
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,7 @@ class Run:
     seed: int
 
     @property
-    def key(self) -> tuple[str, str, int]:
+    def key(self) -> Key:
         """The environment's label, the agent's label and the seed."""
         return self.task.label, self.agent, self.seed
 

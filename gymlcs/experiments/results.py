@@ -7,7 +7,7 @@ from statistics import median, median_high
 from typing import Any
 
 from gymlcs.experiments.execution import Record, random_score
-from gymlcs.experiments.plan import Plan, Task
+from gymlcs.experiments.plan import Key, Plan, Task
 from gymlcs.experiments.statistics import improvement, interquartile_mean, interval
 
 
@@ -97,7 +97,7 @@ class TaskResult:
         }
 
 
-def group(plan: Plan, finished: dict[tuple[str, str, int], list[Record]]) -> list[TaskResult]:
+def group(plan: Plan, finished: dict[Key, list[Record]]) -> list[TaskResult]:
     """Arrange finished runs in the plan's order, whatever order they finished in."""
     runs: dict[str, dict[str, list[list[Record]]]] = {}
     for run in plan.runs:
