@@ -1,9 +1,18 @@
 """Learning Classifier System agents for Gymnasium."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gymlcs.envs.registry import register_environments as _register_environments
+
+if TYPE_CHECKING:  # for editors and type checkers, which cannot follow `__getattr__`
+    from gymlcs.agents.agent import Agent as Agent
+    from gymlcs.agents.core.archive import load as load
+    from gymlcs.analysis.compaction import compact as compact
+    from gymlcs.analysis.export import export_python as export_python
+    from gymlcs.experiments.comparison import compare as compare
+    from gymlcs.training.evaluation import evaluate as evaluate
+    from gymlcs.training.loop import train as train
 
 __version__ = "0.1.0"
 
@@ -28,3 +37,7 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'gymlcs' has no attribute {name!r}")
     return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__", "agents", "training"]

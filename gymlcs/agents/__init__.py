@@ -3,8 +3,23 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # for editors and type checkers, which cannot follow `__getattr__`
+    from gymlcs.agents.acs2.agent import ACS2 as ACS2
     from gymlcs.agents.agent import Agent
+    from gymlcs.agents.axcs import AXCS as AXCS
+    from gymlcs.agents.holland.agent import HollandCS as HollandCS
+    from gymlcs.agents.ls1.agent import LS1 as LS1
+    from gymlcs.agents.mcs import MCS as MCS
+    from gymlcs.agents.q_learning.agent import QLearning as QLearning
+    from gymlcs.agents.sbxcs import SBXCS as SBXCS
+    from gymlcs.agents.ucs import UCS as UCS
+    from gymlcs.agents.xcs.agent import XCS as XCS
+    from gymlcs.agents.xcsf import XCSF as XCSF
+    from gymlcs.agents.xcsm.agent import XCSM as XCSM
+    from gymlcs.agents.xcsm.agent import XCSMH as XCSMH
+    from gymlcs.agents.ycs import YCS as YCS
+    from gymlcs.agents.zcs.agent import ZCS as ZCS
+    from gymlcs.agents.zcs.agent import ZCSM as ZCSM
 
 _MODULES = {
     "XCS": "xcs.agent",

@@ -64,7 +64,9 @@ def run(
         list[str] | None,
         Option("--env", metavar="LABEL", help="Run only this environment; repeatable."),
     ] = None,
-    report: Annotated[bool, Option(help="Whether to draw report.html and curves.png.")] = True,
+    no_report: Annotated[
+        bool, Option("--no-report", help="Leave out report.html and curves.png.")
+    ] = False,
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
 ) -> None:
@@ -78,7 +80,9 @@ def run(
     folder = recipe.resolve().parent
     out = out or Path("runs", "" if folder == Path.cwd() else folder.name, recipe.stem)
     with _resumable(out):
-        result = carry_out(plan, runs, out=out, jobs=jobs, scheduler=scheduler, report=report)
+        result = carry_out(
+            plan, runs, out=out, jobs=jobs, scheduler=scheduler, report=not no_report
+        )
     _show(result, out)
 
 

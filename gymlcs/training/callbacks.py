@@ -65,7 +65,7 @@ def _merit(result: Evaluation) -> tuple[float, float]:
 class Checkpoint:
     """Saves the agent to `path` every `every` steps and when training ends. Makes its folder."""
 
-    def __init__(self, path: str | PathLike[str], *, every: int = 100_000) -> None:
+    def __init__(self, path: str | PathLike[str], *, every: int = 50_000) -> None:
         self.every = count("every", every)
         self._path = path
         Path(path).parent.mkdir(parents=True, exist_ok=True)
