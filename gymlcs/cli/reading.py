@@ -42,7 +42,7 @@ def rules(
     out: Out = None,
 ) -> None:
     """Show a saved agent's rules."""
-    found = gymlcs.load(file).rules()
+    found: Any = gymlcs.load(file).rules()
     if sort or ascending:
         found = found.sorted_by(sort or "numerosity", ascending=ascending)
     if form is None and out:
