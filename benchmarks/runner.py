@@ -9,6 +9,7 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 import gymnasium as gym
+from loop import Idle, microseconds_per_step
 
 import gymlcs
 from gymlcs.agents import XCS
@@ -16,44 +17,25 @@ from gymlcs.agents import XCS
 ENV = "gymlcs/Multiplexer11-v0"
 
 
+class IdleAgent(Idle, gymlcs.Agent):
+    """The same, for `train`."""
+
+
 def loop_cost(env_id: str, steps: int = 10_000) -> None:
     """`train` against the plain loop, with an agent that does nothing."""
 
-    class Idle(gymlcs.Agent):
-        def act(self, observation, info=None):
-            return 0
-
-        def observe(self, observation, reward, terminated, truncated, info=None):
-            pass
-
-        def predict(self, observation, state=None, *, info=None):
-            return 0, None
-
     env = gym.make(env_id)
-    agent = Idle(env.observation_space, env.action_space)
+    agent = IdleAgent(env.observation_space, env.action_space)
 
-    def plain() -> None:
-        observation, info = env.reset(seed=0)
-        for _ in range(steps):
-            action = agent.act(observation, info)
-            observation, reward, terminated, truncated, info = env.step(action)
-            agent.observe(observation, reward, terminated, truncated, info)
-            if terminated or truncated:
-                observation, info = env.reset()
-
-    def train() -> None:
+    def train() -> float:
+        began = time.process_time()
         gymlcs.train(agent, env, steps=steps, seed=0, progress=False)
+        return (time.process_time() - began) / steps * 1e6
 
-    rounds = [(cpu_seconds(plain), cpu_seconds(train)) for _ in range(30)]
-    base = median(first for first, _ in rounds) / steps * 1e6
-    added = median(second - first for first, second in rounds) / steps * 1e6
+    rounds = [(microseconds_per_step(agent, env, steps), train()) for _ in range(30)]
+    base = median(first for first, _ in rounds)
+    added = median(second - first for first, second in rounds)
     print(f"{env_id}: the plain loop takes {base:.2f} µs a step, and train adds {added:.2f}")
-
-
-def cpu_seconds(work) -> float:
-    began = time.process_time()
-    work()
-    return time.process_time() - began
 
 
 def experiment(runs: int, steps: int, jobs: int) -> tuple[float, float, list[float]]:

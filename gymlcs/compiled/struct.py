@@ -64,6 +64,7 @@ class Struct:
     _numba_type_: ClassVar[StructType]
 
     def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
         hints = get_type_hints(cls, include_extras=True)
         cls.fields = {name: h for name, h in hints.items() if get_origin(h) is not ClassVar}
         members, offset = {}, 0

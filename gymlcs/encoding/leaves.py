@@ -23,7 +23,7 @@ class Leaf:
     def __init__(self, space: Any, path: Path) -> None:
         self.space, self.path = space, path
         self.shape: tuple[int, ...] = tuple(space.shape or ())
-        self.name = ".".join(str(key) for key in path)
+        self.name = _name_of(path)
         check_width(math.prod(self.shape))
         self.attributes = self.describe()
 
@@ -49,9 +49,10 @@ class Leaf:
         return named(attributes, features, values)
 
     def _names(self) -> Iterator[str]:
+        alone = not self.shape or (self.name and math.prod(self.shape) == 1)
         for index in np.ndindex(self.shape):
             place = ",".join(str(i) for i in index)
-            yield f"{self.name or 'x'}[{place}]" if index else self.name or "observation"
+            yield (self.name or "observation") if alone else f"{self.name or 'x'}[{place}]"
 
     def extra_axes(self, part: Any) -> int:
         """0 for one observation's part, 1 for a batch's."""
@@ -90,3 +91,9 @@ class Leaf:
         if isinstance(self.space, spaces.Discrete):
             return int(numbers[0])
         return numbers.astype(self.space.dtype).reshape(self.shape)
+
+
+def _name_of(path: Path) -> str:
+    """Such as `arm.joints[1]`; or `x[1]` in a Tuple, since a bare number would read as a value."""
+    name = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in path)
+    return f"x{name}" if name.startswith("[") else name[1:]

@@ -14,7 +14,8 @@ from gymlcs.encoding.leaves import Leaf, Path, Writer
 
 ACTIONS = ("turn left", "turn right", "go forward", "pick up", "drop", "toggle", "done")
 DIRECTIONS = ("east", "south", "west", "north")
-COLOURS = ("red", "green", "blue", "purple", "yellow", "grey")
+COLOURS = ("red or none", "green", "blue", "purple", "yellow", "grey")
+"""MiniGrid gives an empty or unseen cell the code of red."""
 THINGS = (
     *("unseen", "empty", "a wall", "floor", "an open door", "a key", "a ball", "a box"),
     *("the goal", "lava", "the agent facing east", "a closed door", "a locked door"),

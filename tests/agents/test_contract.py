@@ -59,6 +59,7 @@ def test_a_bad_setting_is_named(kind, name, value):
 def test_explicit_settings_win_and_the_config_rebuilds_the_agent(kind):
     agent = trained(kind, action_names=["a", "b", "c"])
     assert agent.config.action_names == ["a", "b", "c"]
+    assert repr(agent) == f"<{kind.__name__} after 300 steps>"
     assert records(trained(kind, **agent.config.model_dump())) == records(agent)
 
 

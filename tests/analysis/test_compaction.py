@@ -135,7 +135,7 @@ def test_memory_is_kept(world, tolerance):
 
 def test_a_batch_and_a_sequence_of_tuples_are_told_apart():
     space = spaces.Tuple([TWO, spaces.Dict(a=TWO)])
-    agent = written(space, [({"0": 1}, 1, 1)])
+    agent = written(space, [({"x[0]": 1}, 1, 1)])
     sequence = ((0, {"a": 1}), (1, {"a": 1}))
     batch = (np.array([0, 1]), {"a": np.array([1, 1])})
     results = [records(gymlcs.compact(agent, given)) for given in (sequence, iter(sequence), batch)]

@@ -26,8 +26,16 @@ def test_a_row_goes_back_to_its_observation():
         "a[1]",
         "m[0,0]",
         "m[0,1]",
-        "z.0",
+        "z[0]",
     ]
+
+
+def test_parts_of_one_number_are_named_without_an_index_and_never_by_a_bare_number():
+    price = spaces.Box(0.0, 1.0, (1,))
+    space = spaces.Tuple([spaces.Discrete(2), spaces.MultiBinary(2), spaces.Dict(price=price)])
+    names = [attribute.name for attribute in Observations(space).attributes]
+    assert names == ["x[0]", "x[1][0]", "x[1][1]", "x[2].price"]
+    assert Observations(price).attributes[0].name == "x[0]"
 
 
 def test_an_integer_box_is_ordered_unless_binary_or_categorical():
@@ -114,6 +122,7 @@ def test_minigrid_is_read_in_its_own_words():
     seen = {a.name: a.word(n) for a, n in zip(observations.attributes, numbers, strict=True)}
     assert (seen["ahead"], seen["colour ahead"]) == ("a locked door", "yellow")
     assert (seen["direction"], seen["in hand"]) == ("east", "empty")
+    assert seen["colour in hand"] == "red or none"
     assert "mission" not in seen
     assert np.array_equal(observations.observation(numbers)["image"], observation["image"])
 

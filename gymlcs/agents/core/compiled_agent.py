@@ -137,6 +137,9 @@ class CompiledAgent(Agent):
     def save(self, path: str | PathLike[str]) -> None:
         archive.save(self, path)
 
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} after {self._learner.steps:,} steps>"
+
     def _snapshot(self) -> dict[str, Any]:
         """All that training has changed, as named arrays."""
         return dict([*snapshot(self._learner, "learner"), *snapshot(self._lane.episode, "episode")])

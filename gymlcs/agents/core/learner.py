@@ -1,13 +1,16 @@
 """The compiled half of an agent. A system overrides the steps in which it differs."""
 
 import math
-from typing import Any, ClassVar, Literal, get_args, get_origin
+from typing import Any, ClassVar, Generic, Literal, TypeVar, get_args, get_origin
 
 from gymlcs.agents.core.episode import NO_ACTION, Episode, Task
 from gymlcs.agents.core.settings import Settings
 from gymlcs.compiled import Bools, Floats, Struct, kernel
 from gymlcs.encoding.layout import Layout
 from gymlcs.rules.random import Random
+
+E = TypeVar("E", bound=Episode)
+"""The class of episode that a learner's `new_episode` makes, and that its steps take."""
 
 
 def configure(struct: Struct, config: Settings) -> None:
@@ -19,7 +22,7 @@ def configure(struct: Struct, config: Settings) -> None:
             setattr(struct, name, get_args(field.annotation).index(value) if is_choice else value)
 
 
-class Learner(Struct):
+class Learner(Struct, Generic[E]):
     """`act` runs `prepare`, `choose` and `commit`; `observe` runs `learn`; `predict`, `decide`."""
 
     supervised: ClassVar[bool] = False
@@ -49,22 +52,22 @@ class Learner(Struct):
         return Episode(self.task)
 
     @kernel
-    def appraise(self, episode: Episode) -> None:
+    def appraise(self, episode: E) -> None:
         """Fill `episode.values` for `episode.now`, and change nothing that is learned."""
         raise NotImplementedError
 
     @kernel
-    def learn(self, episode: Episode, reward: float, terminated: bool, truncated: bool) -> None:
+    def learn(self, episode: E, reward: float, terminated: bool, truncated: bool) -> None:
         """`episode.action` led from `episode.before` to `episode.now`."""
         raise NotImplementedError
 
     @kernel
-    def prepare(self, episode: Episode) -> None:
+    def prepare(self, episode: E) -> None:
         """As `appraise`, in training: this one may cover."""
         self.appraise(episode)
 
     @kernel
-    def choose(self, episode: Episode) -> int:
+    def choose(self, episode: E) -> int:
         """ε-greedy."""
         if not episode.exploring:
             return best(episode.values, episode.legal)
@@ -77,11 +80,11 @@ class Learner(Struct):
         return self.exploration_rate
 
     @kernel
-    def commit(self, episode: Episode) -> None:
+    def commit(self, episode: E) -> None:
         """`episode.action` is taken, whether `choose` or the user chose it."""
 
     @kernel
-    def decide(self, episode: Episode, deterministic: bool) -> int:
+    def decide(self, episode: E, deterministic: bool) -> int:
         """The action of `predict`. It also sets the episode's internal action, if there is one."""
         self.appraise(episode)
         if not deterministic and self.sampler.chance(self.epsilon()):
@@ -93,7 +96,7 @@ class Learner(Struct):
         """The `Scale` of ordered values has changed, which it does only in the first steps."""
 
     @kernel
-    def next_value(self, episode: Episode) -> float:
+    def next_value(self, episode: E) -> float:
         """For `learn`: the best legal value of the new percept. `act` will reuse the work."""
         self.prepare(episode)
         episode.prepared_at = self.version

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from gymlcs.agents.core.episode import Episode, Task
-from gymlcs.agents.core.learner import Learner, configure
+from gymlcs.agents.core.learner import E, Learner, configure
 from gymlcs.compiled import kernel
 from gymlcs.encoding.layout import Percept
 from gymlcs.rules.population import DRAFT, NOWHERE, Population
@@ -12,7 +12,7 @@ from gymlcs.rules.roulette import Roulette
 from gymlcs.rules.variation import Variation
 
 
-class RuleLearner(Learner):
+class RuleLearner(Learner[E]):
     """A system defines `learn`, `initialise` and `deletion_vote`, and overrides what else differs.
 
     A change to a living rule's estimates goes between `withdraw` and `enrol`.
@@ -62,12 +62,12 @@ class RuleLearner(Learner):
         return total / weight
 
     @kernel
-    def appraise(self, episode: Episode) -> None:
+    def appraise(self, episode: E) -> None:
         self.population.match(episode.now, episode.matches)
         self.tally(episode)
 
     @kernel
-    def tally(self, episode: Episode) -> None:
+    def tally(self, episode: E) -> None:
         """The prediction array of the match set."""
         values, weights, matches = episode.values, episode.weights, episode.matches
         for action in range(self.actions):
@@ -84,13 +84,13 @@ class RuleLearner(Learner):
             values[action] = self.mix(values[action], weights[action]) if spoken else math.nan
 
     @kernel
-    def prepare(self, episode: Episode) -> None:
+    def prepare(self, episode: E) -> None:
         self.appraise(episode)
         if self.cover_gaps(episode):
             self.tally(episode)
 
     @kernel
-    def cover_gaps(self, episode: Episode) -> bool:
+    def cover_gaps(self, episode: E) -> bool:
         """Cover each legal action that no rule advocates, once, so that it never loops."""
         covered = False
         for action in range(self.actions):
@@ -100,7 +100,7 @@ class RuleLearner(Learner):
         return covered
 
     @kernel
-    def commit(self, episode: Episode) -> None:
+    def commit(self, episode: E) -> None:
         """Form the action set, which is never empty."""
         self.population.select(episode.matches, episode.action, episode.chosen)
         if episode.chosen.size == 0:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from gymlcs.agents.core.episode import Task
+from gymlcs.agents.core.learner import E
 from gymlcs.agents.core.rule_learner import RuleLearner
 from gymlcs.compiled import Bools, Floats, kernel, require
 from gymlcs.encoding.layout import Percept
@@ -18,7 +19,7 @@ _TICKETS = 2.0**16
 """What one copy of the initial strength holds, in either roulette."""
 
 
-class StrengthLearner(RuleLearner):
+class StrengthLearner(RuleLearner[E]):
     """A rule's `fitness` is the strength of each of its copies, and is never negative."""
 
     initial_strength: float

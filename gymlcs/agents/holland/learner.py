@@ -45,7 +45,7 @@ class MessageEpisode(Episode):
         self.satisfied, self.suppliers = RuleSet(rule_slots), RuleSet(rule_slots)
 
 
-class HollandLearner(StrengthLearner):
+class HollandLearner(StrengthLearner[MessageEpisode]):
     """A rule's strength is in `fitness`, and its specificity in `set_size`."""
 
     message_bits: int

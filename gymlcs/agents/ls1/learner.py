@@ -39,7 +39,7 @@ class TrialEpisode(Episode):
         require(0 <= self.player < self.players, "an episode's rule list does not exist")
 
 
-class LS1Learner(RuleLearner):
+class LS1Learner(RuleLearner[TrialEpisode]):
     """`population` holds only the champion, each rule with its position in `ga_time`."""
 
     discount: float
