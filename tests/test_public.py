@@ -3,6 +3,7 @@
 import ast
 import inspect
 from pathlib import Path
+from typing import Literal, get_args, get_origin
 
 import gymnasium as gym
 import typer
@@ -10,13 +11,18 @@ import typer
 import gymlcs
 import gymlcs.agents
 import gymlcs.training
-from gymlcs.agents.core.rule import Rule, Rules
+from gymlcs.agents.core.rule import Explanation, Rule, Rules
+from gymlcs.agents.core.settings import SpaceSettings
+from gymlcs.agents.core.vector import VectorView
+from gymlcs.agents.holland.agent import Cycle
 from gymlcs.analysis import pictures
 from gymlcs.cli import _app
 from gymlcs.experiments.recipe import AgentEntry, EnvEntry, Recipe
 
 PINNED = Path(__file__).with_name("public.txt")
 MODULES = [gymlcs, gymlcs.agents, gymlcs.training, pictures]
+RETURNED = [Cycle, Explanation, Rule, Rules, VectorView]
+"""Public calls give these, so their members are public but not their constructors."""
 
 
 def public_objects():
@@ -24,14 +30,25 @@ def public_objects():
         for name in module.__all__:
             found = getattr(module, name)
             yield f"{module.__name__}.{name}", found
-            for member, method in inspect.getmembers(found, inspect.isfunction):
-                inherited = module is gymlcs.agents and hasattr(gymlcs.Agent, member)
-                if inspect.isclass(found) and not member.startswith("_") and not inherited:
-                    yield f"{module.__name__}.{name}.{member}", method
-    for returned in Rule, Rules:
-        for member, method in inspect.getmembers(returned, inspect.isfunction):
-            if not member.startswith("_"):
-                yield f"{returned.__name__}.{member}", method
+            if inspect.isclass(found):
+                base = gymlcs.Agent if module is gymlcs.agents else object
+                yield from members(f"{module.__name__}.{name}", found, base)
+    for returned in RETURNED:
+        yield from members(returned.__name__, returned, object)
+
+
+def members(owner, kind, base):
+    for name, found in inspect.getmembers(kind):
+        is_code = inspect.isfunction(found) or isinstance(found, property)
+        if is_code and not name.startswith("_") and not hasattr(base, name):
+            yield f"{owner}.{name}", found
+
+
+def settings(owner, model, shared=()):
+    for name, field in model.model_fields.items():
+        choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
+        if name not in shared:
+            yield " ".join([f"gymlcs.agents.{owner} setting {name}", *choices])
 
 
 def bare_signature(function):
@@ -41,9 +58,12 @@ def bare_signature(function):
 
 def surface():
     for name, found in public_objects():
-        yield f"{name}{bare_signature(found)}"
-        for setting in getattr(getattr(found, "Settings", None), "model_fields", ()):
-            yield f"{name} setting {setting}"
+        yield name if isinstance(found, property) else f"{name}{bare_signature(found)}"
+    for returned in RETURNED:
+        yield from (f"{returned.__name__}.{field}" for field in inspect.get_annotations(returned))
+    yield from settings("*", SpaceSettings)
+    for name in gymlcs.agents.__all__:
+        yield from settings(name, getattr(gymlcs.agents, name).Settings, SpaceSettings.model_fields)
     for name, command in typer.main.get_command(_app).commands.items():
         for parameter in command.params:
             yield f"gymlcs {name} {' '.join(parameter.opts)}"

@@ -314,5 +314,7 @@ def fixtures():
 def test_a_fixture_opens_acts_as_it_did_and_trains_on(path, facts):
     agent = gymlcs.load(path)
     assert len(agent.rules()) == facts["rules"]
+    for rule, then in zip(records(agent), facts["first_rules"], strict=False):
+        assert {key: rule[key] for key in then} == then
     assert greedy(agent, facts["steps"]) == facts["actions"]
     exercise(agent, facts["world"])
