@@ -11,10 +11,10 @@ def show_error(error: Exception) -> None:
     if hasattr(error, "format_message"):
         text = error.format_message()
     elif isinstance(error, OSError) and error.filename:
-        text = f"{error.filename}: {error.strerror}"
+        text = f"{error.filename}: {error.strerror}{_place_in_own_code(error)}"
     else:
-        text = str(error) or type(error).__name__
-    _show("error", text + _place_in_own_code(error))
+        text = (str(error) or type(error).__name__) + _place_in_own_code(error)
+    _show("error", text)
 
 
 def show_warning(message: Warning | str, *_: object, **__: object) -> None:

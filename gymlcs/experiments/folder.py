@@ -46,7 +46,8 @@ class Folder:
             difference = next(differences(stored, experiment), None)
         if difference:
             raise FileExistsError(
-                f"{self.path} holds a different experiment ({difference}): choose another folder"
+                f"{self.path} holds a different experiment ({difference}): "
+                "choose another folder, or delete this one"
             )
         for label, env in experiment["envs"].items():
             for name, agent in env["agents"].items():

@@ -37,7 +37,8 @@ def make_env(name: str, arguments: Mapping[str, Any], folder: Path = Path()) -> 
     except gym.error.NameNotFound as error:
         raise ValueError(_not_found(name) or error) from None
     except TypeError as error:
-        raise error.__cause__ or error from None  # Gymnasium's own repeats every argument
+        # Gymnasium wraps the environment's error in one that repeats every argument.
+        raise error.__context__ or error from None
 
 
 def _not_found(name: str) -> str | None:

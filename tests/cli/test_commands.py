@@ -148,7 +148,7 @@ def test_a_crash_leaves_the_last_checkpoint(shell, mishap):
     ("command", "status", "cause"),
     [
         ("train xsc CartPole-v1", 1, "unknown agent 'xsc'"),
-        ("train xcs Taxi-v3", 1, "Taxi-v4"),
+        ("train xcs FrozenLake-v0", 1, "FrozenLake-v1"),
         ("train xcs Maze4-v0", 1, "did you mean gymlcs/Maze4-v0"),
         ("train xcs Maze4", 1, "did you mean gymlcs/Maze4-v0"),
         ("train xcs minigrid-Empty-5x5-v0", 1, "Did you mean: `MiniGrid-Empty-5x5`"),

@@ -3,7 +3,7 @@ from functools import partial
 import gymnasium as gym
 import pytest
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
-from gymnasium.wrappers.vector import RecordEpisodeStatistics
+from gymnasium.wrappers import RecordEpisodeStatistics
 
 import gymlcs
 from gymlcs.agents import XCS
@@ -40,10 +40,12 @@ def test_the_episode_budget_and_callbacks_end_the_run(mode):
 
 def test_one_population_learns_from_all_members(mode):
     make_env = partial(gym.make, "gymlcs/Woods1-v0")
-    envs = RecordEpisodeStatistics(SyncVectorEnv([make_env] * 4, autoreset_mode=mode), 9_999)
+    envs = SyncVectorEnv(
+        [lambda: RecordEpisodeStatistics(make_env(), 9_999)] * 4, autoreset_mode=mode
+    )
     agent, env = make(XCS, make_env()), make_env()
     history = gymlcs.train(agent, envs, steps=4_000, seed=0)
-    assert history.returns.tolist() == list(envs.return_queue)
+    assert sorted(history.lengths) == sorted(n for it in envs.envs for n in it.length_queue)
     result = gymlcs.evaluate(agent, env, episodes=16, starts=env.unwrapped.exhaustive_starts())
     assert result.mean_length < 2
 
