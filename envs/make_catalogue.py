@@ -46,7 +46,7 @@ this page.
 
 | Copy | Then |
 |---|---|
-| [my_maze.txt](my_maze.txt) | `gym.make("gymlcs/Maze-v0", layout=Path("my_maze.txt"))` |
+| [my_maze.txt](my_maze.txt) | `gym.make("gymlcs/Maze-v0", layout="my_maze.txt")` |
 | [my_environment.py](my_environment.py) | `gym.make("my_environment:Greenhouse-v0")` |
 
 ## Mazes

@@ -1,6 +1,7 @@
 """A starter environment: copy this file and change the task.
 
-Importing it registers the id, so `gym.make("my_environment:Greenhouse-v0")` works from its folder.
+Importing it registers the id, so `gym.make("my_environment:Greenhouse-v0")` works from its folder,
+and so does `gymlcs train xcs my_environment:Greenhouse-v0`.
 """
 
 from typing import Any
