@@ -70,8 +70,12 @@ class Actions:
 
     def index_or_name(self, action: Any) -> int:
         """The index of an action as a user writes it in a rule."""
-        is_name = isinstance(action, str) and action in self.names
-        return self.names.index(action) if is_name else self.index(action)
+        if not isinstance(action, str):
+            return self.index(action)
+        if action not in self.names:
+            known = ", ".join(self.names[:12]) + ", ..." * (self.count > 12)
+            raise ValueError(f"there is no action {action!r}; there are {known}")
+        return self.names.index(action)
 
     def legal(self, mask: Any, batch: tuple[int, ...] = ()) -> NDArray[np.bool_]:
         """An `action_mask` as one flag per index. MultiDiscrete also takes a mask per component."""

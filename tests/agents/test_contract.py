@@ -293,6 +293,8 @@ def test_a_bad_rule_is_refused_and_the_old_ones_stay(kind):
     before = records(agent)
     with pytest.raises(ValueError, match=r"rule 2.*nowhere"):
         agent.set_rules([before[0], before[0] | {"condition": {"nowhere": 1}}])
+    with pytest.raises(ValueError, match="from 1 to 2,147,483,647"):
+        agent.set_rules([before[0] | {"numerosity": 0}])
     assert records(agent) == before
 
 

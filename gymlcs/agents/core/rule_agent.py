@@ -144,6 +144,7 @@ def checked_number(
 ) -> float:
     value = float(given) if isinstance(given, int | float | np.number) else math.nan
     if not least <= value <= most or (whole and not value.is_integer()):
-        kind = "an integer" if whole else "a number"
-        raise ValueError(f"{name} must be {kind} from {least:g} to {most:g}, not {given!r}")
+        kind, form = ("an integer", ",") if whole else ("a number", "g")
+        limits = f"from {least:{form}} to {most:{form}}"
+        raise ValueError(f"{name} must be {kind} {limits}, not {given!r}")
     return value
