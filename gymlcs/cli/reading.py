@@ -2,6 +2,7 @@
 
 import sys
 import zipfile
+from contextlib import closing
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,10 +11,15 @@ from typer import Option
 
 import gymlcs
 from gymlcs.cli import options
+from gymlcs.cli.training import load_for
 
 TABLE_ROWS = 20
 
 Out = Annotated[Path | None, Option(metavar="FILE", help="Write here instead of printing.")]
+Compact = Annotated[
+    str | None,
+    Option(metavar="ENV", help="First shorten the rules to what this environment needs."),
+]
 
 
 class Format(StrEnum):
@@ -40,9 +46,11 @@ def rules(
         Option("--format", help="By default --out's suffix, a table on a terminal, or else text."),
     ] = None,
     out: Out = None,
+    compact: Compact = None,
+    env_arguments: options.EnvArguments = None,
 ) -> None:
     """Show a saved agent's rules."""
-    found: Any = gymlcs.load(file).rules()
+    found = _agent(file, compact, env_arguments).rules()
     if sort or ascending:
         found = found.sorted_by(sort or "numerosity", ascending=ascending)
     if form is None and out:
@@ -68,9 +76,25 @@ def _table(shown: Any, total: int, plain: bool) -> str:
     return captured.get()
 
 
-def export(file: options.AgentFile, out: Out = None) -> None:
+def export(
+    file: options.AgentFile,
+    out: Out = None,
+    compact: Compact = None,
+    env_arguments: options.EnvArguments = None,
+) -> None:
     """Write a saved agent's policy as a Python module with no imports."""
-    _deliver(gymlcs.export_python(gymlcs.load(file)), out)
+    _deliver(gymlcs.export_python(_agent(file, compact, env_arguments)), out)
+
+
+def _agent(file: Path, env_id: str | None, env_arguments: list[str] | None) -> Any:
+    if env_id is None:
+        if env_arguments:
+            raise ValueError("--env-set needs --compact ENV")
+        return gymlcs.load(file)
+    from gymlcs.experiments.lookup import make_env
+
+    with closing(make_env(env_id, options.values(env_arguments))) as env:
+        return gymlcs.compact(load_for(file, env), env)
 
 
 def _deliver(text: str, out: Path | None) -> None:

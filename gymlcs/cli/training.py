@@ -88,7 +88,7 @@ def evaluate(
     from gymlcs.experiments.lookup import make_env
 
     with closing(make_env(env_id, options.values(env_arguments))) as env:
-        _print_evaluation(_load_for(file, env), env, episodes, seed)
+        _print_evaluation(load_for(file, env), env, episodes, seed)
 
 
 def _print_evaluation(agent: Any, env: Env, episodes: int, seed: int) -> None:
@@ -105,7 +105,7 @@ def _print_evaluation(agent: Any, env: Env, episodes: int, seed: int) -> None:
         print(f"{measure.heading.capitalize()}: {score:.4g} (optimum {optimum:.4g}).")
 
 
-def _load_for(file: Path, env: Env) -> Any:
+def load_for(file: Path, env: Env) -> Any:
     agent = gymlcs.load(file)
     try:
         if agent.action_space != env.action_space:
@@ -119,7 +119,7 @@ def _load_for(file: Path, env: Env) -> Any:
 
 def _resumed(file: Path, env: Env, asked: Any, setting_names: list[str]) -> Any:
     """Load the agent in `file`, which must be what the command line asks for."""
-    agent = _load_for(file, env)
+    agent = load_for(file, env)
     if type(agent) is not type(asked):
         raise ValueError(f"{file} holds {type(agent).__name__}, not {type(asked).__name__}")
     for name in setting_names:

@@ -58,7 +58,7 @@ class Drift(gym.Env):
 def test_replay_needs_several_steps_and_repeating_observations(name, arguments, replays):
     agent = trained(gym.make(name, **arguments), 1500)
     assert agent._learner.replaying == replays
-    limit = agent.config.population_size if replays else agent.config.online_population_size
+    limit = agent.config.population_size if replays else agent._online_size()
     assert agent.population_figures()["numerosity"] <= limit
 
 
@@ -158,7 +158,7 @@ def test_exported_rules_all_fit_a_new_agent():
     agent = make(XCS, env, feature_names=["x"])
     agent.set_rules(rules)
     run(agent, env, 20)
-    assert len(agent.rules()) > 2900 > agent.config.online_population_size
+    assert len(agent.rules()) > 2900 > agent._online_size()
 
 
 def test_a_copy_made_after_forgetting_goes_on_identically():
@@ -180,5 +180,10 @@ def test_a_copy_made_after_forgetting_goes_on_identically():
 def test_replay_is_refused_where_it_cannot_work():
     with pytest.raises(ValueError, match="replay=True needs"):
         XCS(spaces.Discrete(3), spaces.Discrete(2), preset="classic", replay=True)
-    with pytest.raises(ValueError, match="online_population_size"):
-        XCS(spaces.Discrete(3), spaces.Discrete(2), replay=False, online_population_size=9)
+    with pytest.raises(ValueError, match="at most 256 actions"):
+        XCS(spaces.Discrete(3), spaces.Discrete(257), replay=True)
+
+
+def test_exploration_crosses_a_room_whose_middle_looks_the_same_everywhere():
+    env = gym.make("MiniGrid-Empty-16x16-v0")
+    assert max(rule["prediction"] for rule in records(trained(env, 6000))) > 0

@@ -126,6 +126,14 @@ def test_the_exported_policy_answers_the_multiplexer(shell):
     assert (act([1, 0, 0, 0, 1, 0]), act([1, 0, 1, 1, 0, 1])) == (1, 0)
 
 
+def test_rules_and_export_can_compact_first(shell):
+    shell("train xcs gymlcs/Maze4-v0 --steps 5000 --out a.lcs")
+    short = shell("rules a.lcs --compact gymlcs/Maze4-v0").splitlines()
+    assert 1 < len(short) < len(shell("rules a.lcs").splitlines()) / 3
+    assert len(shell("export a.lcs --compact gymlcs/Maze4-v0")) < len(shell("export a.lcs"))
+    assert "another kind" in shell("rules a.lcs --compact FrozenLake-v1", status=1)
+
+
 def test_ctrl_c_saves_between_two_steps(shell, mishap):
     mishap(lambda: signal.raise_signal(signal.SIGINT))
     before = signal.getsignal(signal.SIGINT)

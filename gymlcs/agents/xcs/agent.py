@@ -2,8 +2,10 @@
 
 from typing import Any, ClassVar
 
+from gymnasium import Space
+
 from gymlcs.agents.core.learner import Learner
-from gymlcs.agents.core.rule import Rule, RuleSource, given_rules
+from gymlcs.agents.core.rule import Rule, Rules, RuleSource, given_rules
 from gymlcs.agents.core.rule_agent import Record, RuleAgent
 from gymlcs.agents.core.rule_table import formula
 from gymlcs.agents.core.sizing import sized_for
@@ -32,31 +34,41 @@ class XCS(RuleAgent):
     }
     _remarks: ClassVar[dict[str, str]] = {"payoff": "prediction", "error": "error"}
 
+    def __init__(
+        self,
+        observation_space: Space[Any],
+        action_space: Space[Any],
+        *,
+        seed: int | None = None,
+        **settings: Any,
+    ) -> None:
+        super().__init__(observation_space, action_space, seed=seed, **settings)
+        if isinstance(self._learner, DiscreteLearner) and "population_size" not in settings:
+            self._learner.online_limit = self._online_size()
+
     def _auto_settings(self) -> dict[str, Any]:
-        width, given = len(self._observations.attributes), self.config.model_fields_set
-        settings: dict[str, Any] = dict.fromkeys(FROM_EXPERIENCE) | {
-            "population_size": sized_for(width, self._actions.count)["population_size"],
+        possible = self._is_continuous() or self._can_replay()
+        replay = self.config.replay if "replay" in self.config.model_fields_set else possible
+        size = self._online_size()
+        if replay and not self._is_continuous():
+            size = max(size, min(_ROOM_FOR_REPLAY, 2**23 // len(self._observations.attributes)))
+        return dict.fromkeys(FROM_EXPERIENCE) | {
+            "population_size": size,
+            "replay": replay,
             "selection": "tournament",
             "crossover": "uniform",
             "initial_prediction": 0.0,
         }
-        if self._is_continuous():
-            return settings | {"replay": True}
-        if "replay" not in given:
-            settings["replay"] = self._can_replay()
-        if settings.get("replay", self.config.replay) and "population_size" not in given:
-            online = settings["online_population_size"] = settings["population_size"]
-            settings["population_size"] = max(online, min(_ROOM_FOR_REPLAY, 2**23 // width))
-        return settings
+
+    def _online_size(self) -> int:
+        return sized_for(len(self._observations.attributes), self._actions.count)["population_size"]
 
     def _is_continuous(self) -> bool:
         return not all(attribute.integer for attribute in self._observations.attributes)
 
     def _can_replay(self) -> bool:
-        observations = self._observations
-        discrete = all(attribute.integer for attribute in observations.attributes)
-        complete = observations.missing is None
-        return discrete and complete and self._actions.count <= _MOST_REPLAYED_ACTIONS
+        """Whether the memory of discrete replay can hold this task's steps."""
+        return self._observations.missing is None and self._actions.count <= _MOST_REPLAYED_ACTIONS
 
     def _learner_class(self) -> type[Learner]:
         if self.config.replay and self.config.preset != "auto":
@@ -68,14 +80,18 @@ class XCS(RuleAgent):
                     f"and at most {_MOST_REPLAYED_ACTIONS} actions"
                 )
             return DiscreteLearner
-        if self.config.online_population_size is not None:
-            raise ValueError("online_population_size needs replay=True and integer observations")
         if self.config.preset == "auto":
             return BoxLearner if self.config.replay else AutoLearner
         for name in FROM_EXPERIENCE:
             if getattr(self.config, name) is None:
                 raise ValueError(f'{name}=None needs preset="auto"')
         return XCSLearner
+
+    def _listed(self, slots: list[int]) -> Rules:
+        """Replay gives each rule one copy, and its widest rules are those of useless moves."""
+        rules = super()._listed(slots)
+        replaying = isinstance(self._learner, DiscreteLearner) and self._learner.replaying
+        return rules.sorted_by("prediction") if replaying else rules
 
     def _record(self, slot: int) -> Record:
         record, learner = super()._record(slot), self._learner
@@ -91,10 +107,13 @@ class XCS(RuleAgent):
             write_slopes(self._learner.population, unread.pop("slopes", {}))
 
     def set_rules(self, rules: RuleSource) -> None:
-        records = given_rules(rules)
+        records, learner = given_rules(rules), self._learner
+        if isinstance(learner, DiscreteLearner):
+            with learner.room_for_given_rules():
+                return super().set_rules(records)
         super().set_rules(records)
         if any("slopes" in record for record in records):
-            self._learner.fits_slopes = True
+            learner.fits_slopes = True
 
     def _rule(self, record: Record) -> Rule:
         payoff = formula(record["prediction"], record.get("slopes", {}))

@@ -57,8 +57,5 @@ class XCSSettings(AccuracySettings):
     schedule_steps: shared.ScheduleSteps = 200_000
     history: shared.History = 0
     replay: Annotated[
-        bool, setting("Let `auto` learn from a memory where observations are real or repeat.")
+        bool, setting("Learn from a memory where observations are real or repeat; `auto` only.")
     ] = False
-    online_population_size: Annotated[
-        int | None, count("A lower N, in force until replay begins.", "", 1, shared.MAX_POPULATION)
-    ] = None

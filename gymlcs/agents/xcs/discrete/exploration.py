@@ -2,23 +2,34 @@
 
 from gymlcs.agents.core.episode import NO_ACTION
 from gymlcs.agents.core.learner import any_legal
+from gymlcs.agents.core.persistence import PersistentEpisode
 from gymlcs.agents.xcs.discrete.memory import Memory
-from gymlcs.compiled import Bools, Floats, kernel
+from gymlcs.compiled import Floats, kernel
 from gymlcs.rules.key_table import ABSENT
 from gymlcs.rules.random import Random
 
 RANDOM_SHARE = 0.25
 """Of exploring moves. Novelty alone never goes back to a much-tried action whose effect changed."""
+LONGEST_HOLD = 32
 
 
 @kernel
 def seek(
-    memory: Memory, situation: int, values: Floats, legal: Bools, rate: float, random: Random
+    memory: Memory,
+    situation: int,
+    episode: PersistentEpisode,
+    values: Floats,
+    rate: float,
+    random: Random,
 ) -> int:
     """An untried action if there is one. Else the best, or at this rate the most novel.
 
-    Novelty also settles ties in value, so it leads the way until the first reward.
+    Novelty also settles ties in value, so it leads the way until the first reward. Until then a
+    move is held while the observation stays the same, which crosses a featureless stretch.
     """
+    legal = episode.legal
+    if episode.steps < episode.held_until and legal[episode.action]:
+        return episode.action
     if random.chance(rate * RANDOM_SHARE):
         return any_legal(legal, random)
     curious = random.chance(rate * (1.0 - RANDOM_SHARE) / (1.0 - rate * RANDOM_SHARE))
@@ -33,4 +44,7 @@ def seek(
             elif rank == highest:
                 ties += 1
                 choice = action if random.below(ties) == 0 else choice
+    if situation != ABSENT and memory.summaries[situation].spread == 0.0:
+        tries = memory.pairs[situation, choice].tries
+        episode.held_until = episode.steps + min(tries, LONGEST_HOLD)
     return choice

@@ -1,18 +1,21 @@
 """XCS whose rules are judged against a memory, once observations turn out to repeat."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
 from gymlcs.agents.core.episode import Episode, Task
 from gymlcs.agents.core.learner import best, configure
+from gymlcs.agents.core.persistence import PersistentEpisode
 from gymlcs.agents.xcs.auto import AutoLearner
 from gymlcs.agents.xcs.discrete.exploration import seek
 from gymlcs.agents.xcs.discrete.judge import COLUMNS, COVERS_ONE, ELECTED, Judge
 from gymlcs.agents.xcs.discrete.memory import END, Memory
 from gymlcs.agents.xcs.discrete.widening import drop_tests, take_in_a_peer
-from gymlcs.compiled import Floats, Struct, kernel
+from gymlcs.compiled import Floats, Struct, kernel, require
 from gymlcs.rules.key_table import ABSENT
 from gymlcs.rules.population import DRAFT, NOWHERE, TWIN
 from gymlcs.rules.rule_set import RuleSet
@@ -40,7 +43,7 @@ class ReplayProfile(Struct):
         configure(self, config)
 
 
-class NumberedEpisode(Episode):
+class NumberedEpisode(PersistentEpisode):
     """An episode that the memory can tell from others."""
 
     number: int
@@ -56,9 +59,8 @@ class DiscreteLearner(AutoLearner):
     judge: Judge
     replaying: bool
     cursor: int
-    online_population_size: int
     online_limit: int
-    """The N in force before replay; 0 until training starts, so that given rules all fit."""
+    """The N in force before replay, which needs room for far more rules than evolve well."""
     recalled: Episode
     payoffs: Floats
 
@@ -69,6 +71,7 @@ class DiscreteLearner(AutoLearner):
         self.profile, self.memory = ReplayProfile(config), Memory(task.layout, task.actions)
         discount = self.profile.discount
         self.judge = Judge(self.memory, self.population, discount, config.error_threshold)
+        self.online_limit = config.population_size
         self.recalled = Episode(task, len(self.population.rules))
         self.payoffs = np.zeros(task.actions)
 
@@ -77,12 +80,22 @@ class DiscreteLearner(AutoLearner):
 
     def restored(self) -> None:
         super().restored()
+        require(self.online_limit >= self.actions, "the population's limit is too low")
         if self.replaying:
             self.change_over()
 
+    @contextmanager
+    def room_for_given_rules(self) -> Iterator[None]:
+        """A user's rules may fill the whole population, and `online_limit` grows to hold them."""
+        limit, self.online_limit = self.online_limit, self.population.limit
+        try:
+            yield
+        finally:
+            self.online_limit = max(limit, self.population.numerosity)
+
     online_choose, online_commit = AutoLearner.choose, AutoLearner.commit
     online_learn, online_vote = AutoLearner.learn, AutoLearner.deletion_vote
-    plain_insert, plain_delete_all = AutoLearner.insert, AutoLearner.delete_all
+    plain_insert = AutoLearner.insert
 
     # Acting
 
@@ -90,15 +103,11 @@ class DiscreteLearner(AutoLearner):
     def prepare(self, episode: Episode) -> None:
         """In replay an action is covered once it has been tried, and not here."""
         self.appraise(episode)
-        if self.replaying:
-            return
-        if self.online_limit <= 0 < self.online_population_size:
-            self.online_limit = max(self.online_population_size, self.population.numerosity)
-        if self.cover_gaps(episode):
+        if not self.replaying and self.cover_gaps(episode):
             self.tally(episode)
 
     @kernel
-    def choose(self, episode: Episode) -> int:
+    def choose(self, episode: NumberedEpisode) -> int:
         if not self.replaying:
             return self.online_choose(episode)
         memory, values = self.memory, self.payoffs
@@ -108,9 +117,11 @@ class DiscreteLearner(AutoLearner):
             if values[action] != values[action]:  # untried, or lost from a full population
                 untried = situation == ABSENT or memory.pairs[situation, action].tries == 0
                 values[action] = self.initial_prediction if untried else -math.inf
+        if episode.steps == 0:
+            episode.held_until = 0
         if not episode.exploring or self.exploration_rate == 0.0:
             return best(values, episode.legal)
-        return seek(memory, situation, values, episode.legal, self.exploration_rate, self.random)
+        return seek(memory, situation, episode, values, self.exploration_rate, self.random)
 
     @kernel
     def commit(self, episode: Any) -> None:
@@ -157,6 +168,8 @@ class DiscreteLearner(AutoLearner):
             news = memory.note_mask(successor, episode.legal) or successor == known
             if news and self.replaying:
                 self.replay(successor, False)
+        if successor != situation:
+            episode.held_until = 0
         rate = self.profile.learning_rate
         memory.record(situation, episode.action, reward, successor, episode.number, rate)
         if self.replaying:
@@ -269,14 +282,9 @@ class DiscreteLearner(AutoLearner):
 
     @kernel
     def insert(self, draft: int) -> int:
-        if not self.replaying and 0 < self.online_limit <= self.population.numerosity:
+        if not self.replaying and self.population.numerosity >= self.online_limit:
             self.change_copies(self.deletion.spin(self.random), -1)
         return self.plain_insert(draft)
-
-    @kernel
-    def delete_all(self) -> None:
-        self.online_limit = 0
-        self.plain_delete_all()
 
     @kernel
     def deletion_vote(self, slot: int) -> float:

@@ -191,12 +191,14 @@ class Memory(Struct):
 
     @kernel
     def novelty_of(self, situation: int, action: int) -> float:
+        """Under aliasing only the latest outcome counts: a rare, novel one will not come again."""
         pair = self.pairs[situation, action]
-        place, onward = pair.first, 0.0
+        place, onward, latest_only = pair.first, 0.0, pair.episode > 0 and self.is_aliased()
         while place:
             outcome = self.outcomes[np.uint64(place)]
             if outcome.successor != END:
-                onward += outcome.share * self.summaries[np.uint64(outcome.successor)].novelty
+                share = 1.0 * (outcome.successor == pair.latest) if latest_only else outcome.share
+                onward += share * self.summaries[np.uint64(outcome.successor)].novelty
             place = outcome.next
         return novelty(pair.tries, onward)
 
