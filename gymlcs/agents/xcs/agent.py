@@ -110,8 +110,9 @@ class XCS(RuleAgent):
         records, learner = given_rules(rules), self._learner
         if isinstance(learner, DiscreteLearner):
             with learner.room_for_given_rules():
-                return super().set_rules(records)
-        super().set_rules(records)
+                super().set_rules(records)
+        else:
+            super().set_rules(records)
         if any("slopes" in record for record in records):
             learner.fits_slopes = True
 

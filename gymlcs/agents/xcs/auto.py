@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from gymlcs.agents.core.episode import Episode, Task
-from gymlcs.agents.core.learner import configure
+from gymlcs.agents.core.episode import Task
+from gymlcs.agents.core.learner import E, configure
 from gymlcs.agents.core.settings import Settings
 from gymlcs.agents.xcs.learner import XCSLearner
 from gymlcs.compiled import Struct, kernel
@@ -30,7 +30,7 @@ class Profile(Struct):
         configure(self, config)  # the user's settings win
 
 
-class AutoLearner(XCSLearner):
+class AutoLearner(XCSLearner[E]):
     """Textbook XCS, with one profile until an episode outlasts its first step and one after."""
 
     one_step: Profile
@@ -92,7 +92,7 @@ class AutoLearner(XCSLearner):
         self.variation.mutation_spread = profile.mutation_spread
 
     @kernel
-    def learn(self, episode: Episode, reward: float, terminated: bool, truncated: bool) -> None:
+    def learn(self, episode: E, reward: float, terminated: bool, truncated: bool) -> None:
         if not terminated and not self.multi_step:
             self.multi_step = True
             self.adopt(self.many_steps)

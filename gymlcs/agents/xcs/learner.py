@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from gymlcs.agents.core.episode import Episode, Task
+from gymlcs.agents.core.episode import Task
+from gymlcs.agents.core.learner import E
 from gymlcs.agents.core.rule_learner import RuleLearner
 from gymlcs.agents.xcs.equations import accuracy, averaging_rate, deletion_vote, widrow_hoff
 from gymlcs.compiled import Floats, kernel
@@ -21,7 +22,7 @@ SPECIFY_EXPERIENCE, SPECIFY_PROBABILITY = 20, 0.5
 _TICKETS_PER_VOTE = 16.0
 
 
-class XCSLearner(RuleLearner):
+class XCSLearner(RuleLearner[E]):
     learning_rate: float
     discount: float
     error_threshold: float
@@ -58,12 +59,12 @@ class XCSLearner(RuleLearner):
     # Reinforcement
 
     @kernel
-    def learn(self, episode: Episode, reward: float, terminated: bool, truncated: bool) -> None:
+    def learn(self, episode: E, reward: float, terminated: bool, truncated: bool) -> None:
         payoff = self.payoff(episode, reward, terminated)
         self.reinforce(episode.chosen, episode.before, payoff, episode.exploring)
 
     @kernel
-    def payoff(self, episode: Episode, reward: float, terminated: bool) -> float:
+    def payoff(self, episode: E, reward: float, terminated: bool) -> float:
         """P = r + γ max PA."""
         return reward if terminated else reward + self.discount * self.next_value(episode)
 

@@ -51,7 +51,7 @@ class NumberedEpisode(PersistentEpisode):
     saved = ["number"]
 
 
-class DiscreteLearner(AutoLearner):
+class DiscreteLearner(AutoLearner[NumberedEpisode]):
     """Learns online as `AutoLearner` does, and changes to replay if the task allows it."""
 
     profile: ReplayProfile
@@ -61,7 +61,7 @@ class DiscreteLearner(AutoLearner):
     cursor: int
     online_limit: int
     """The N in force before replay, which needs room for far more rules than evolve well."""
-    recalled: Episode
+    recalled: NumberedEpisode
     payoffs: Floats
 
     saved = ["memory", "judge", "replaying", "cursor", "online_limit"]
@@ -72,7 +72,7 @@ class DiscreteLearner(AutoLearner):
         discount = self.profile.discount
         self.judge = Judge(self.memory, self.population, discount, config.error_threshold)
         self.online_limit = config.population_size
-        self.recalled = Episode(task, len(self.population.rules))
+        self.recalled = self.new_episode()
         self.payoffs = np.zeros(task.actions)
 
     def new_episode(self) -> Episode:
@@ -100,7 +100,7 @@ class DiscreteLearner(AutoLearner):
     # Acting
 
     @kernel
-    def prepare(self, episode: Episode) -> None:
+    def prepare(self, episode: NumberedEpisode) -> None:
         """In replay an action is covered once it has been tried, and not here."""
         self.appraise(episode)
         if not self.replaying and self.cover_gaps(episode):
@@ -124,7 +124,7 @@ class DiscreteLearner(AutoLearner):
         return seek(memory, situation, episode, values, self.exploration_rate, self.random)
 
     @kernel
-    def commit(self, episode: Any) -> None:
+    def commit(self, episode: NumberedEpisode) -> None:
         if episode.steps == 0:
             episode.number = self.episodes
         if not self.replaying:
@@ -133,7 +133,9 @@ class DiscreteLearner(AutoLearner):
     # Learning
 
     @kernel
-    def learn(self, episode: Any, reward: float, terminated: bool, truncated: bool) -> None:
+    def learn(
+        self, episode: NumberedEpisode, reward: float, terminated: bool, truncated: bool
+    ) -> None:
         if self.replaying or self.steps <= LATEST_CHANGE:
             self.remember(episode, reward, terminated)
         if self.replaying:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from gymlcs.agents.core.episode import Task
-from gymlcs.agents.core.learner import configure
+from gymlcs.agents.core.learner import E, configure
 from gymlcs.agents.xcs.learner import XCSLearner
 from gymlcs.agents.xcs.linear.models import NLMS, RLS, LinearModels, columns
 from gymlcs.agents.xcs.linear.settings import LinearSettings
@@ -12,7 +12,7 @@ from gymlcs.encoding.layout import Percept
 from gymlcs.rules.rule_set import RuleSet
 
 
-class LinearLearner(XCSLearner):
+class LinearLearner(XCSLearner[E]):
     """XCS whose rules predict a linear function of the ordered values."""
 
     models: LinearModels
