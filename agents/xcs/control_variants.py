@@ -45,5 +45,6 @@ def _without(**fields):
 NoOldSteps = _without(replays_per_step=0)
 NoTraces = _without(trace_decay=0.0)
 NoWiderGaps = _without(gap_widening=0.0)
-NoHolding = _without(longest_hold=1.0)
+NoHolding = _without(holding=False)
+NoNarrowing = _without(crowd=np.inf)
 NoSlowing = _without(last_pace=1.0)

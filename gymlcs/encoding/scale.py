@@ -10,7 +10,9 @@ from gymlcs.encoding.attributes import Attribute
 
 SETTLED_AFTER = 1024
 _UNBOUNDED = 1e30  # environments write the largest float32 for infinity
-_DEVIATIONS = 3.0
+_DEVIATIONS, _FOLLOWING_DEVIATIONS = 3.0, 5.0
+_WINDOW = 30_000
+_OUTLIER, _STANDSTILL = 10.0, 1e-3  # in radii
 _IDLE_RANGE = 100.0  # declared bounds this much wider than the values say nothing about them
 
 
@@ -25,12 +27,14 @@ class Scale(Struct):
     integer: Bools
     declared_radius: Floats
     """Infinite without bounds; 0 where the scale is never learned."""
+    following: bool
+    """Learn every real dimension that the user gave no bounds, and never settle."""
     seen: int
     counts: Floats
     means: Floats
     squares: Floats
 
-    saved = ["centre", "radius", "squashed", "seen", "counts", "means", "squares"]
+    saved = ["centre", "radius", "squashed", "following", "seen", "counts", "means", "squares"]
 
     def __init__(self, attributes: Sequence[Attribute]) -> None:
         low, high = np.reshape([a.bounds or (a.low, a.high) for a in attributes], (-1, 2)).T
@@ -73,21 +77,42 @@ class Scale(Struct):
     @kernel
     def watch(self, values: Floats) -> bool:
         """Learn from one observation. Returns whether the scale changed."""
-        if self.seen >= SETTLED_AFTER or len(values) == 0:
+        if (self.seen >= SETTLED_AFTER and not self.following) or len(values) == 0:
             return False
         self.seen += 1
+        due = self.seen & (self.seen - 1) == 0 or self.seen % SETTLED_AFTER == 0
         changed = False
         for d in range(len(values)):
             if abs(values[d]) < _UNBOUNDED:
-                self.counts[d] += 1.0
-                step = values[d] - self.means[d]
-                self.means[d] += step / self.counts[d]
-                self.squares[d] += step * (values[d] - self.means[d])
-            if self.seen & (self.seen - 1) == 0:  # at 1, 2, 4, ...: rules are indexed anew
-                radius = _DEVIATIONS * math.sqrt(self.squares[d] / max(self.counts[d], 1.0))
-                idle = self.seen >= 64 and 0.0 < radius * _IDLE_RANGE < self.declared_radius[d]
-                if self.squashed[d] or idle:
-                    self.centre[d] = self.means[d]
-                    self.radius[d] = radius if radius > 0.0 else max(abs(self.means[d]), 1.0)
-                    self.squashed[d] = changed = True
+                self.count(d, values[d])
+            if due:  # seldom, since rules are then indexed anew
+                changed |= self.fit(d)
         return changed
+
+    @kernel
+    def count(self, d: int, value: float) -> None:
+        """Update the moments, which reach back about `_WINDOW` observations."""
+        step = value - self.means[d]
+        if self.seen > SETTLED_AFTER:
+            if abs(step) < _STANDSTILL * self.radius[d] and self.counts[d] >= _WINDOW:
+                return  # a value that has stopped moving would shrink the radius to nothing
+            step = min(max(step, -_OUTLIER * self.radius[d]), _OUTLIER * self.radius[d])
+            value = self.means[d] + step
+        if self.counts[d] < _WINDOW:
+            self.counts[d] += 1.0
+        else:
+            self.squares[d] *= 1.0 - 1.0 / _WINDOW
+        self.means[d] += step / self.counts[d]
+        self.squares[d] += step * (value - self.means[d])
+
+    @kernel
+    def fit(self, d: int) -> bool:
+        """Take a dimension's scale from its moments, unless its bounds serve."""
+        deviations = _FOLLOWING_DEVIATIONS if self.following else _DEVIATIONS
+        radius = deviations * math.sqrt(self.squares[d] / max(self.counts[d], 1.0))
+        idle = self.seen >= 64 and 0.0 < radius * _IDLE_RANGE < self.declared_radius[d]
+        if not (self.squashed[d] or idle or (self.following and self.declared_radius[d] > 0.0)):
+            return False
+        self.centre[d], self.squashed[d] = self.means[d], True
+        self.radius[d] = radius if radius > 0.0 else max(abs(self.means[d]), 1.0)
+        return True

@@ -93,7 +93,7 @@ class Learner(Struct, Generic[E]):
 
     @kernel
     def rescaled(self) -> None:
-        """The `Scale` of ordered values has changed, which it does only in the first steps."""
+        """The `Scale` of ordered values has changed."""
 
     @kernel
     def next_value(self, episode: E) -> float:

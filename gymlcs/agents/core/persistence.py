@@ -1,4 +1,4 @@
-"""Exploration that holds a random action for a while (εz-greedy; Dabney et al. 2021).
+"""Exploration that holds a random action for a while (after Dabney et al. 2021).
 
 Where one step changes little, single random moves cancel out and never reach a distant reward.
 """
@@ -20,13 +20,13 @@ class PersistentEpisode(Episode):
 def choose_persistently(
     episode: PersistentEpisode, epsilon: float, longest: float, random: Random
 ) -> int:
-    """ε-greedy, where a random action lasts n steps or more with a chance of 1/n."""
+    """ε-greedy, where a random action's length is log-uniform: no time scale is favoured."""
     if episode.steps == 0:
         episode.held_until = 0
     if episode.steps < episode.held_until and episode.legal[episode.action]:
         return episode.action
     if random.chance(epsilon):
-        episode.held_until = episode.steps + int(min(1.0 / (1.0 - random.uniform()), longest))
+        episode.held_until = episode.steps + int(longest ** random.uniform())
         return any_legal(episode.legal, random)
     return any_best(episode.values, episode.legal, random)
 

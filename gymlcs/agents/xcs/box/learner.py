@@ -3,23 +3,22 @@
 from typing import Any
 
 from gymlcs.agents.core.episode import Task
-from gymlcs.agents.core.learner import best, configure
-from gymlcs.agents.core.persistence import PersistentEpisode, annealed, choose_persistently
+from gymlcs.agents.core.learner import best
+from gymlcs.agents.core.persistence import PersistentEpisode, choose_persistently
 from gymlcs.agents.xcs.auto import AutoLearner
+from gymlcs.agents.xcs.box.evolution import PatientLearner
 from gymlcs.agents.xcs.box.memory import NEVER, Memory
 from gymlcs.agents.xcs.box.targets import attainable, lambda_return, with_wider_gap
-from gymlcs.agents.xcs.linear.learner import LinearLearner
-from gymlcs.agents.xcs.linear.settings import LinearSettings, auto_linear_settings
 from gymlcs.compiled import kernel, require
-from gymlcs.encoding.layout import Percept
 from gymlcs.rules.population import DRAFT
 
 STRETCH = 16
 """The most steps that one sweep walks back."""
-COVERED_VOLUME = 0.001
-"""About the most of the input space that a covered rule takes."""
-DRIFT, ERROR_RATE = 0.003, 0.003
-INHERITED_UPDATES, MATURE_AFTER = 50, 30
+CLEARLY_WORSE = 0.03
+"""The share of the payoffs' range that a move must lose to cut the trace, as in Watkins's Q(λ)."""
+FIRST_EPSILON, FIRST_HOLD, LAST_HOLD = 0.5, 64.0, 3.0
+ENOUGH_ENDINGS = 150
+"""Exploration has calmed after this many terminations, or half of `schedule_steps`."""
 
 
 class ReplayedEpisode(PersistentEpisode):
@@ -35,41 +34,31 @@ class ReplayedEpisode(PersistentEpisode):
         require(self.unlearned < STRETCH, "replay is too far behind")
 
 
-class BoxLearner(LinearLearner, AutoLearner):
-    """It is `AutoLearner` until an episode outlasts its first step, and replays from then on."""
+class BoxLearner(PatientLearner[ReplayedEpisode]):
+    """It learns online until an episode outlasts its first step, and replays from then on."""
 
-    replay: bool
-    schedule_steps: int
     replays_per_step: int
     trace_decay: float
     gap_widening: float
-    longest_hold: float
-    last_pace: float
+    first_epsilon: float
+    holding: bool
 
     memory: Memory
     recalled: ReplayedEpisode
     surplus: int
     """Steps that were replayed before they were due."""
+    endings: int
     lowest_reward: float
     highest_reward: float
 
-    saved = ["memory", "surplus", "lowest_reward", "highest_reward", "fits_slopes"]
+    saved = ["memory", "surplus", "endings", "lowest_reward", "highest_reward"]
 
     def __init__(self, task: Task, config: Any) -> None:
-        layout, always_linear = task.layout, isinstance(config, LinearSettings)
-        linear = LinearSettings(**auto_linear_settings(layout.dimensions))
-        super().__init__(task, config, config if always_linear else linear)
-        self.fits_slopes = always_linear
-        self.memory, self.recalled = Memory(layout, task.actions), self.new_episode()
-        self.replays_per_step, self.trace_decay, self.gap_widening = 2, 0.9, 0.99
-        self.longest_hold, self.last_pace = 100, 0.3
-        if self.replay:
-            profile = self.many_steps
-            profile.discount, profile.exploration_rate, profile.error_share = 0.995, 0.1, 0.0007
-            profile.ga_threshold, profile.mutation_rate = 300, min(0.25, 1.5 / layout.width)
-            profile.cover_spread = max(COVERED_VOLUME ** (1 / layout.dimensions), 0.1)
-            profile.mutation_spread = 0.04
-            configure(profile, config)
+        super().__init__(task, config)
+        self.memory, self.recalled = Memory(task.layout, task.actions), self.new_episode()
+        self.replays_per_step, self.trace_decay, self.gap_widening = 6, 0.95, 0.96
+        given = config.exploration_rate
+        self.first_epsilon, self.holding = FIRST_EPSILON if given is None else given, True
 
     def new_episode(self) -> ReplayedEpisode:
         return ReplayedEpisode(self.task, len(self.population.rules))
@@ -77,15 +66,6 @@ class BoxLearner(LinearLearner, AutoLearner):
     def restored(self) -> None:
         super().restored()
         require(self.surplus <= STRETCH, "replay is too far ahead")
-
-    @kernel
-    def replaying(self) -> bool:
-        return self.replay and self.multi_step
-
-    @kernel
-    def pace(self) -> float:
-        """Falls from 1 over `schedule_steps`, and with it the rates of change, but never to 0."""
-        return annealed(1.0, self.last_pace, self.steps, self.schedule_steps)
 
     # Acting
 
@@ -100,8 +80,10 @@ class BoxLearner(LinearLearner, AutoLearner):
     def choose(self, episode: ReplayedEpisode) -> int:
         if not (self.replaying() and episode.exploring):
             return self.online_choose(episode)
-        longest = annealed(self.longest_hold, 1.0, self.steps, self.schedule_steps * 7 // 10 + 1)
-        return choose_persistently(episode, self.epsilon(), longest, self.random)
+        calm = min(max(2 * self.steps / self.schedule_steps, self.endings / ENOUGH_ENDINGS), 1.0)
+        epsilon = self.first_epsilon + calm * (self.epsilon() - self.first_epsilon)
+        longest = FIRST_HOLD * (LAST_HOLD / FIRST_HOLD) ** calm if self.holding else 1.0
+        return choose_persistently(episode, epsilon, longest, self.random)
 
     @kernel
     def commit(self, episode: ReplayedEpisode) -> None:
@@ -121,22 +103,28 @@ class BoxLearner(LinearLearner, AutoLearner):
         first = self.steps == 1
         self.lowest_reward = reward if first else min(self.lowest_reward, reward)
         self.highest_reward = reward if first else max(self.highest_reward, reward)
+        self.endings += terminated
         if episode.moment == NEVER:
             self.online_learn(episode, reward, terminated, truncated)
             self.fits_slopes |= self.replaying()
+            self.layout.scale.following = self.replaying()
             return
         episode.moment = self.memory.record(episode, episode.moment, reward, terminated)
         episode.unlearned += 1
         if episode.unlearned >= STRETCH or terminated or truncated:
-            pace = self.pace() * self.pace()
-            self.models.drift = DRIFT * pace
-            self.ga_threshold = int(self.many_steps.ga_threshold / pace)
+            self.slow_down()
             self.surplus -= (1 + self.replays_per_step) * episode.unlearned
             moment, steps = episode.moment, episode.unlearned
+            evolve = episode.exploring and self.has_signal()
             while self.surplus < 0:
-                self.surplus += max(self.sweep(moment, steps, episode.exploring), 1)
+                self.surplus += max(self.sweep(moment, steps, evolve), 1)
                 moment, steps = self.memory.latest - self.random.below(self.memory.size()), STRETCH
             episode.unlearned = 0
+
+    @kernel
+    def has_signal(self) -> bool:
+        """While all steps pay alike and none ends, the most general rule would win."""
+        return self.endings > 0 or self.highest_reward > self.lowest_reward
 
     @kernel
     def sweep(self, moment: int, steps: int, evolve: bool) -> int:
@@ -155,8 +143,8 @@ class BoxLearner(LinearLearner, AutoLearner):
             value = self.recall(moment, payoff)
             gap = value - recalled.values[action]
             gap = gap if gap > 0.0 else 0.0
-            onward = value if gap else payoff  # Watkins: what follows a worse move says nothing
             spread = self.highest_payoff - self.lowest_payoff
+            onward = value if gap > CLEARLY_WORSE * spread else payoff
             self.train(action, with_wider_gap(payoff, gap, self.gap_widening, spread), evolve)
         return steps
 
@@ -181,41 +169,7 @@ class BoxLearner(LinearLearner, AutoLearner):
             self.variation.cover(DRAFT, recalled.now)
             self.insert(DRAFT)
 
-    # Judging rules on targets that move, and that come in runs
-
-    @kernel
-    def error_rate(self, slot: int, rate: float) -> float:
-        """Large errors are rare, so a rule's own are long mixed with its parents'."""
-        rule = self.population.rules[slot]
-        if not self.replaying():
-            return rate
-        updates = rule.experience + (INHERITED_UPDATES if rule.error > 0.0 else 0)
-        return max(1.0 / updates, ERROR_RATE * self.pace())
-
-    @kernel
-    def vote(self, slot: int, percept: Percept) -> tuple[float, float]:
-        """Lines are mixed by their copies: fitness would let one speak alone, errors and all."""
-        rule = self.population.rules[slot]
-        maturity = min((rule.experience + 1) / MATURE_AFTER, 1.0)
-        weight = rule.numerosity * maturity if self.fits_slopes else rule.fitness
-        return self.prediction(slot, percept), weight
-
-    @kernel
-    def mutate(self, child: int, percept: Percept) -> None:
-        """A child stays in its niche: its line was fitted for this action and this place."""
-        if not self.replaying():
-            self.online_mutate(child, percept)
-            return
-        self.variation.mutate_in_niche(child, percept)
-        conditions = self.population.conditions
-        for d in range(len(percept.values)):
-            if percept.values[d] < conditions.lower[child, d]:
-                conditions.lower[child, d] = percept.values[d]
-            if percept.values[d] > conditions.upper[child, d]:
-                conditions.upper[child, d] = percept.values[d]
-
     online_prepare = AutoLearner.prepare
     online_choose = AutoLearner.choose
     online_commit = AutoLearner.commit
     online_learn = AutoLearner.learn
-    online_mutate = AutoLearner.mutate

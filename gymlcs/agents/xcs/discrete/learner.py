@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gymlcs.agents.core.episode import Episode, Task
+from gymlcs.agents.core.episode import Task
 from gymlcs.agents.core.learner import best, configure
 from gymlcs.agents.core.persistence import PersistentEpisode
 from gymlcs.agents.xcs.auto import AutoLearner
@@ -75,7 +75,7 @@ class DiscreteLearner(AutoLearner[NumberedEpisode]):
         self.recalled = self.new_episode()
         self.payoffs = np.zeros(task.actions)
 
-    def new_episode(self) -> Episode:
+    def new_episode(self) -> NumberedEpisode:
         return NumberedEpisode(self.task, len(self.population.rules))
 
     def restored(self) -> None:
