@@ -9,8 +9,10 @@ from gymnasium import spaces
 
 import gymlcs
 from gymlcs.agents import XCS, XCSF
+from gymlcs.agents.core.persistence import choose_persistently
 from gymlcs.agents.xcs.box import memory
 from gymlcs.agents.xcs.box.targets import attainable, lambda_return, with_wider_gap
+from gymlcs.rules.population import DRAFT
 from tests.agents.worlds import Sampler, make, records, run
 
 pytestmark = pytest.mark.xdist_group("xcsf")
@@ -106,6 +108,41 @@ def test_replay_bootstraps_from_legal_actions_unless_terminated(terminated, mask
             agent.act([0.9], action=action)
             agent.observe([0.9], reward, True, False)
     assert agent.explain([-0.9]).values[0] == pytest.approx(target, abs=0.2)
+
+
+@pytest.mark.parametrize(("last_reward", "bred"), [(-1, False), (0, True)])
+def test_evolution_waits_for_a_step_that_differs(last_reward, bred):
+    agent = XCS(LINE, ONE_ACTION, seed=0, ga_threshold=5)
+    for step in range(2000):
+        agent.act([0.5], action=0)
+        agent.observe([0.5], last_reward if step % 50 == 49 else -1, False, step % 50 == 49)
+        if step == 40:
+            covered = agent.population_figures()["numerosity"]
+    assert (agent.population_figures()["numerosity"] > covered) == bred
+
+
+def test_a_narrowed_child_is_inside_its_parent_and_still_matches():
+    agent = XCS(spaces.Box(-1, 1, (2,), float), ONE_ACTION, seed=0)
+    learner, inputs = agent._learner, np.random.default_rng(0).uniform(-0.5, 0.5, (50, 2))
+    conditions, percept = learner.population.conditions, learner.recalled.now
+    for values in inputs:
+        for d in range(2):
+            learner.variation.set_interval(DRAFT, d, -0.6, 0.6)
+        percept.load(values)
+        learner.narrow(DRAFT, percept)
+        lower, upper = conditions.lower[DRAFT], conditions.upper[DRAFT]
+        assert np.all((lower >= -0.6) & (lower <= values) & (values <= upper) & (upper <= 0.6))
+        assert np.count_nonzero(lower > -0.6) + np.count_nonzero(upper < 0.6) == 1
+
+
+def test_holds_of_each_octave_are_equally_likely():
+    learner = XCS(LINE, spaces.Discrete(2), seed=0)._learner
+    episode, holds = learner.new_episode(), []
+    episode.legal[:] = True
+    for _ in range(4000):
+        choose_persistently(episode, 1.0, 16.0, learner.random)
+        holds.append(episode.held_until)
+    assert np.bincount(np.log2(holds).astype(int)) / 4000 == pytest.approx([0.25] * 4, abs=0.03)
 
 
 def test_interleaved_episodes_keep_their_own_chains():

@@ -150,6 +150,27 @@ def test_the_scale_is_linear_within_bounds_and_learned_without():
         assert scale.real(dimension, scale.unit(dimension, 2.5)) == pytest.approx(2.5)
 
 
+def following_scale(values, **options):
+    scale = Scale(Observations(spaces.Box(-100, 100, (1,), float), **options).attributes)
+    scale.following = True
+    for value in values:
+        scale.watch(np.array([value], float))
+    return scale.centre[0], scale.radius[0]
+
+
+def test_a_following_scale_moves_with_the_values_unless_the_user_gave_bounds():
+    assert following_scale([4, 6] * 1024) == pytest.approx((5, 5))
+    assert following_scale([4, 6] * 1024 + [8, 10] * 1024) == pytest.approx((7, 5 * 5**0.5))
+    assert following_scale([4, 6] * 1024, bounds={"x[0]": (0, 20)}) == (10, 10)
+
+
+def test_a_following_scale_outlives_an_outlier_and_a_standstill():
+    centre, radius = following_scale([4, 6] * 1024 + [1e12] + [4, 6] * 1024)
+    assert centre == pytest.approx(5 + 50 / 4096, abs=1e-3)  # it counted as ten radii
+    assert radius < 7
+    assert following_scale([4, 6] * 16_000 + [5] * 60_000) == pytest.approx((5, 5), abs=0.01)
+
+
 FETCH = gym.make("minigrid:MiniGrid-Fetch-5x5-N2-v0")
 BABY = gym.make("minigrid:BabyAI-GoToObj-v0")
 GAPS = spaces.Dict(values=spaces.Box(0.0, 1.0, (4,)), missing=spaces.MultiBinary(4))
