@@ -33,13 +33,13 @@ class QLearning(CompiledAgent):
                 "exploration_rate": None,
             }
         return {
-            "learning_rate": 0.3,
-            "learning_rate_decay": 0.1,
+            "learning_rate": 1.0,
+            "learning_rate_decay": 0.3,
             "discount": 0.99,
             "trace_decay": 0.9,
             "exploration_rate": None,
-            "tilings": 16,
-            "tiles": 8,
+            "tilings": 32,
+            "tiles": 6,
         }
 
     def _learner_class(self) -> type[Learner]:
