@@ -36,7 +36,7 @@ TASKS = [
     Task("Maze5", "gymlcs/Maze5-v0", 50_000),
     Task("Maze4, 16 distractors", "gymlcs/Maze4-v0", 300_000, (0.0, 0.1), {"distractors": 16}),
     Task("MiniGrid-Empty-5x5", "minigrid:MiniGrid-Empty-5x5-v0", 10_000),
-    Task("CartPole-v1", "CartPole-v1", 100_000, (0.25,)),
+    Task("CartPole-v1", "CartPole-v1", 200_000, (0.4,)),
 ]
 
 

@@ -22,7 +22,7 @@ from gymlcs.encoding.condition import ANYTHING, Condition
 
 _MOST_OWN_CONDITIONS = 2000
 _SPARE_RULES = 200
-_CLOSE_CALLS = (3, 2.5, 2, 1)
+_CLOSE_CALLS = (3, 2.5, 2.25, 2, 1.75, 1.5, 1.25, 1)
 """Multiples of the tolerance. Only some of the close calls change, so more than 1 may fit."""
 _SHARES_FOR_DROPPING = (1.0, 0.3, 0.1, 0.03, 0.0)
 
