@@ -80,7 +80,7 @@ class _Search:
             losses = np.abs(self.values[self.chosen][:, None] - self.values)
         losses[np.isnan(losses) | self.chosen | ~self.arrays[2]] = math.inf
         margins = np.repeat(losses.min(axis=1), self.counts)
-        slack = np.quantile(margins, min(close_calls, 1), method="lower") if close_calls else 0
+        slack = np.quantile(margins, close_calls, method="lower") if close_calls else 0
         return Cases(self.attributes, *self.arrays, self.chosen | (losses < slack))
 
     def exact_list(self) -> list[Clause]:
@@ -93,8 +93,9 @@ class _Search:
         least, and then drop rarely used rules.
         """
         allowance, tried = tolerance * self.counts.sum(), []
-        for multiple in _CLOSE_CALLS if tolerance else ():
-            cases = self.cases(multiple * tolerance)
+        ladder = {min(multiple * tolerance, 1) for multiple in _CLOSE_CALLS if tolerance}
+        for close_calls in sorted(ladder, reverse=True):
+            cases = self.cases(close_calls)
             clauses = shortest_list(cases, self.conditions)
             for share in _SHARES_FOR_DROPPING:
                 fewer = pruned(clauses, cases, self.counts, allowance, share * allowance)
