@@ -12,7 +12,7 @@ from numba.core import types
 from numba.core.typing.templates import ConcreteTemplate, infer_global
 from numba.extending import lower_builtin
 
-F = TypeVar("F", bound=Callable[..., int])
+F = TypeVar("F", bound=Callable[..., Any])
 
 _WORD = ir.IntType(64)
 _SPLITMIX_ROUNDS = (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)
@@ -27,12 +27,14 @@ def _unsigned(word: Any) -> int:
     return int(word) % 2**64
 
 
-def _compiled_as(emit: Callable[..., Any], operand: Any = types.int64) -> Callable[[F], F]:
+def compiled_as(
+    emit: Callable[..., Any], operand: Any = types.int64, result: Any = types.int64
+) -> Callable[[F], F]:
     """In machine code, the function is what `emit(builder, *operands)` builds."""
 
     def register(function: F) -> F:
         operands = [operand] * function.__code__.co_argcount
-        members = {"key": function, "cases": [types.int64(*operands)]}
+        members = {"key": function, "cases": [result(*operands)]}
         template = type(function.__name__, (ConcreteTemplate,), members)
         infer_global(function, types.Function(template))
         lower_builtin(function, *operands)(lambda c, builder, s, values: emit(builder, *values))
@@ -41,34 +43,34 @@ def _compiled_as(emit: Callable[..., Any], operand: Any = types.int64) -> Callab
     return register
 
 
-@_compiled_as(lambda builder, word: builder.ctpop(word))
+@compiled_as(lambda builder, word: builder.ctpop(word))
 def count_ones(word: Any) -> int:
     return _unsigned(word).bit_count()
 
 
-@_compiled_as(lambda builder, word: builder.cttz(word, ir.IntType(1)(0)))
+@compiled_as(lambda builder, word: builder.cttz(word, ir.IntType(1)(0)))
 def lowest_one(word: Any) -> int:
     """The place of the lowest bit that is set, or 64 if none is."""
     return count_ones(~int(word) & (int(word) - 1))
 
 
-@_compiled_as(lambda builder, word: builder.and_(word, builder.sub(word, _WORD(1))))
+@compiled_as(lambda builder, word: builder.and_(word, builder.sub(word, _WORD(1))))
 def without_lowest_one(word: Any) -> int:
     return signed(int(word) & (int(word) - 1))
 
 
-@_compiled_as(lambda builder, word, places: builder.lshr(word, places))
+@compiled_as(lambda builder, word, places: builder.lshr(word, places))
 def shift_right(word: Any, places: Any) -> int:
     """Shifts zeros in, whatever the sign."""
     return signed(_unsigned(word) >> int(places))
 
 
-@_compiled_as(lambda builder, left, right: builder.add(left, right))
+@compiled_as(lambda builder, left, right: builder.add(left, right))
 def wrapping_add(left: Any, right: Any) -> int:
     return signed(int(left) + int(right))
 
 
-@_compiled_as(lambda builder, value: builder.bitcast(value, _WORD), types.float64)
+@compiled_as(lambda builder, value: builder.bitcast(value, _WORD), types.float64)
 def float_bits(value: Any) -> int:
     return int(np.float64(value).view(np.int64))
 
@@ -79,7 +81,7 @@ def _emit_scramble(builder: Any, word: Any) -> Any:
     return builder.xor(word, builder.lshr(word, _WORD(31)))
 
 
-@_compiled_as(_emit_scramble)
+@compiled_as(_emit_scramble)
 def scramble(word: Any) -> int:
     """The finaliser of SplitMix64 (Steele, Lea and Flood 2014)."""
     word = _unsigned(word)

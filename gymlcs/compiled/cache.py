@@ -116,7 +116,8 @@ def _structs(arguments: tuple[Any, ...]) -> list[Any]:
 
 @functools.cache
 def _toolchain(compiler: str) -> str:
-    sources = [(Path(__file__).parent / f"{name}.py") for name in ("bits", "lowering", compiler)]
+    names = "bits", "objects", "lowering", compiler
+    sources = [Path(__file__).parent / f"{name}.py" for name in names]
     plumbing = hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
     processor = cpu_target.target_context.codegen().magic_tuple()
     releases = [library.__version__ for library in (numba, llvmlite, np)]

@@ -21,8 +21,8 @@ LARGEST_ARRAY = 10**6
 """In bytes. Of a larger one Numba keeps only the address, which no other process can use."""
 
 _LIBRARIES = {"builtins", "cmath", "math", "numba", "numpy", "operator", "_operator"}
-"""Their versions are in the cache's key, as is the source of `_BITS`: so names describe them."""
-_BITS = "gymlcs.compiled.bits"
+"""Their versions are in the cache's key, as is the source of `_OURS`: so names describe them."""
+_OURS = {"gymlcs.compiled.bits", "gymlcs.compiled.objects"}
 
 
 class _Unfit(Exception):
@@ -163,7 +163,7 @@ def _described_class(kind: Any) -> Any:
 
 
 def _is_library(module: str) -> bool:
-    return module == _BITS or module.partition(".")[0] in _LIBRARIES
+    return module in _OURS or module.partition(".")[0] in _LIBRARIES
 
 
 def _is_in_a_library(value: Any) -> bool:

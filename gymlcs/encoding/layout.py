@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gymlcs.compiled import Bools, Floats, Ints, Struct, kernel, vector_kernel
+from gymlcs.compiled import Bools, Floats, Floats2D, Ints, Struct, kernel, vector_kernel
 from gymlcs.encoding.attributes import Attribute
 from gymlcs.encoding.scale import Scale
 
@@ -84,6 +84,14 @@ class Layout(Struct):
             for position in range(len(row)):
                 if self.is_fault(position, row[position]):
                     return position
+        return -1
+
+    @kernel
+    def first_faulty(self, rows: Floats2D) -> int:
+        """The first row that has a fault, or -1."""
+        for row in range(len(rows)):
+            if self.first_fault(rows[row]) >= 0:
+                return row
         return -1
 
     @kernel

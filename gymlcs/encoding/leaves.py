@@ -2,8 +2,7 @@
 
 import functools
 import math
-import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -11,14 +10,11 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from gymlcs.encoding.attributes import MAX_SYMBOL_VALUES, Attribute, named
+from gymlcs.encoding.reader import Path, Reader, Writer
 
-Path = tuple[Any, ...]
-Writer = Callable[[Any], bool]
-"""The hot path: copies an observation, or a part of one, into the row that it was made for. It
-returns False for an unusual form; `numbers` then converts that or refuses it.
-"""
 _SCALARS = (int, float, np.integer, np.floating, np.bool_)
-_UNREADABLE = (ValueError, TypeError, IndexError, OverflowError, struct.error, Warning)
+_UNCOMPILED = "eg"
+"""Kernels know neither half nor extended precision."""
 
 
 class Leaf:
@@ -85,62 +81,24 @@ class Leaf:
                 array = array.astype(self.space.dtype, copy=False)
         return array.reshape(*batch, math.prod(self.shape))
 
-    def writer(self, row: NDArray[Any], batches: bool = False) -> Writer:
+    @property
+    def is_plain(self) -> bool:
+        """Whether its attributes are its own numbers, which a `Reader` can copy."""
+        return type(self).writer is Leaf.writer and self.space.dtype.char not in _UNCOMPILED
+
+    def writer(self, row: NDArray[np.float64], batches: bool = False) -> Writer:
         """With `batches`, an extra axis makes a batch, even of one, and is left to `numbers`."""
-        shape, dtype, size = self.shape, self.space.dtype, len(row)
-        target, squeezed = row.reshape(shape), _squeezed(shape)
-        # A value passes through the space's precision, so that it is the same in every form.
-        narrow = dtype.kind == "f" and dtype.itemsize < 8
-        staging = np.zeros(shape, dtype if narrow else float)
-        direct = not narrow and row.dtype == float
-        first = target if direct else staging
-        pack = functools.partial(
-            struct.Struct(f"{size}{first.dtype.char}").pack_into, first.data, 0
-        )
-        is_flat = len(shape) == 1
+        if self.space.dtype.char not in _UNCOMPILED:
+            return Reader(self.space, {(): 0}, row, batches).writer()
 
         def write(part: Any) -> bool:
-            kind = type(part)
-            if kind is np.ndarray and part.dtype is dtype and part.shape == shape:
-                target[...] = part
-                return True
             try:
-                if kind is np.ndarray:
-                    array = part
-                elif isinstance(part, _SCALARS):
-                    pack(part)
-                    array = None
-                elif kind is not list and kind is not tuple:
-                    return False
-                elif is_flat and isinstance(part[0], _SCALARS):
-                    pack(*part)
-                    array = None
-                else:
-                    array = np.array(part)
-                if array is not None:
-                    if array.shape != shape:
-                        if (
-                            batches and array.ndim > len(shape)
-                        ) or array.squeeze().shape != squeezed:
-                            return False
-                        array = array.reshape(shape)
-                    if array.dtype.kind not in "biuf":
-                        return False
-                    first[...] = array
-            except _UNREADABLE:
+                row[:] = Leaf.numbers(self, part, ())
+            except (ValueError, TypeError):
                 return False
-            if not direct:
-                target[...] = staging
-            return True
+            return not batches or np.ndim(part) <= len(self.shape)
 
-        def write_symbol(part: Any) -> bool:
-            if (type(part) is int and -(2**62) < part < 2**62) or type(part) is own_integer:
-                pack(part)
-                return True
-            return write(part)
-
-        own_integer = dtype.type
-        return write_symbol if isinstance(self.space, spaces.Discrete) else write
+        return write
 
     def part(self, numbers: NDArray[Any]) -> Any:
         """The inverse of `numbers`, for one observation."""

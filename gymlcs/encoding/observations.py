@@ -1,6 +1,7 @@
 """An observation space as a flat list of attributes."""
 
 import functools
+import itertools
 import math
 import operator
 import reprlib
@@ -11,12 +12,14 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
+from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from gymlcs.encoding import minigrid
 from gymlcs.encoding.attributes import MAX_SYMBOL_VALUES, Attribute, check_width, named
 from gymlcs.encoding.feature_kinds import FeatureKinds, kinds_in
-from gymlcs.encoding.leaves import Leaf, Path, Writer
+from gymlcs.encoding.leaves import Leaf
+from gymlcs.encoding.reader import Path, Reader, Writer
 
 _NUMERIC = (spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary, spaces.Box)
 
@@ -106,31 +109,48 @@ class Observations:
         )
         return True
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether its `reader` does all the work of `numbers`."""
+        return self.missing is None and not self.kinds and all(it.is_plain for it in self.leaves)
+
+    def reader(self, row: NDArray[np.float64], batches: bool = False) -> Reader:
+        """Of the plain leaves."""
+        starts = itertools.accumulate((leaf.size for leaf in self.leaves), initial=0)
+        plain = {it.path: at for it, at in zip(self.leaves, starts, strict=False) if it.is_plain}
+        return Reader(self.space, plain, row, batches)
+
     def writer(self, row: NDArray[np.float64], batches: bool = False) -> Writer:
-        """A quick `numbers` for one observation, which fills `row`. See `Leaf.writer`."""
-        write_as_declared = self._writer_as_declared(row, batches)
+        """A quick `numbers` for one observation, which fills `row`. See `Reader`."""
+        write_plain_leaves = self.reader(row, batches).writer()
+        if self.is_plain:
+            return write_plain_leaves
+        pieces = [(leaf, piece) for leaf, piece in self._pieces(row) if not leaf.is_plain]
+        flags, has_gaps, has_kinds = np.zeros(len(row)), self.missing is not None, bool(self.kinds)
+        pieces += [] if self.missing is None else [(self.missing, flags)]
+        writers = [(leaf.path, leaf.writer(piece, batches)) for leaf, piece in pieces]
 
         def write(observation: Any) -> bool:
-            plain = write_as_declared(observation)
-            self.kinds.read(row)
-            return plain
-
-        return write if self.kinds else write_as_declared
-
-    def _writer_as_declared(self, row: NDArray[np.float64], batches: bool) -> Writer:
-        writers = {leaf.path: leaf.writer(piece, batches) for leaf, piece in self._pieces(row)}
-        if self.missing is None:
-            return _joint_writer(self.space, (), writers)
-        flags = np.zeros(len(row), bool)
-        writers[self.missing.path] = self.missing.writer(flags, batches)
-        write_parts = _joint_writer(self.space, (), writers)
-
-        def write(observation: Any) -> bool:
-            plain = write_parts(observation) and not np.isnan(row).any()
-            row[flags] = np.nan
-            return plain
+            if not write_plain_leaves(observation):
+                return False
+            for path, write_part in writers:
+                if not write_part(_part(observation, path)):
+                    return False
+            if has_gaps:
+                if np.isnan(row).any():
+                    return False
+                row[flags != 0] = np.nan
+            if has_kinds:
+                self.kinds.read(row)
+            return True
 
         return write
+
+    def batch_writer(self, rows: NDArray[np.float64]) -> Writer:
+        """A quick `numbers` for a batch, where that is one array."""
+        if not (self.is_plain and isinstance(self.space, _NUMERIC)):
+            return lambda _: False
+        return Reader(batch_space(self.space, len(rows)), {(): 0}, rows.ravel(), False).writer()
 
     def _pieces(self, row: NDArray[np.float64]) -> Iterator[tuple[Leaf, NDArray[np.float64]]]:
         ends = np.cumsum([len(leaf.attributes) for leaf in self.leaves])
@@ -269,27 +289,6 @@ def _check_structure(space: Any, observation: Any) -> None:
     elif isinstance(space, spaces.Dict):
         for key, inner in space.spaces.items():
             _check_structure(inner, observation[key])
-
-
-def _joint_writer(space: Any, path: Path, writers: dict[Path, Writer]) -> Writer:
-    if path in writers:
-        return writers[path]
-    kind: Any = dict if isinstance(space, spaces.Dict) else (tuple, list)
-    keys = space.keys() if kind is dict else range(len(space))
-    parts = [(key, _joint_writer(space[key], (*path, key), writers)) for key in keys]
-
-    def write(observation: Any) -> bool:
-        if not isinstance(observation, kind) or len(observation) != len(parts):
-            return False
-        try:
-            for key, write_part in parts:
-                if not write_part(observation[key]):
-                    return False
-        except KeyError:
-            return False
-        return True
-
-    return write
 
 
 def _assembled(space: Any, path: Path, parts: dict[Path, Any]) -> Any:

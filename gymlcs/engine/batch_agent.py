@@ -61,6 +61,7 @@ class BatchAgent(CompiledAgent):
 
 class _BatchInterface(Interface):
     learner: Any
+    adds_work = True
 
     def observe_offer(self, masked: bool, reward: Any, terminated: bool, truncated: bool) -> None:
         learner, examples = self.learner, self.learner.examples

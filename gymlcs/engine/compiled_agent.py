@@ -15,7 +15,7 @@ from gymlcs.encoding.layout import Layout
 from gymlcs.engine.agent import Info
 from gymlcs.engine.constraints import Guard, GuardedInterface, GuardedPredictor
 from gymlcs.engine.episode import NO_ACTION, Episode, Task
-from gymlcs.engine.interface import Interface
+from gymlcs.engine.interface import OUTCOME_ERRORS, Interface, bad_outcome
 from gymlcs.engine.learner import Learner
 from gymlcs.engine.persistent_agent import PersistentAgent
 from gymlcs.engine.predictor import Predictor
@@ -159,9 +159,16 @@ class CompiledAgent(PersistentAgent):
     def act(
         self, observation: Any, info: Info = None, *, explore: bool = True, action: Any = None
     ) -> Any:
+        interface = self._interface
+        if interface.quick_act and action is None and not self._unread:
+            call, learner, episode, reader, action_of = interface.quick_act
+            masked = interface.offer_mask(info) if info else False
+            index = call(learner, episode, reader, observation, masked, explore, NO_ACTION)
+            if index >= 0:  # a refusal has changed nothing, and is looked into below
+                return action_of(index)
         if self._unsettled:
             self._settle(observation)
-        interface = self._interface
+            interface = self._interface
         if interface.offer_plain(observation):
             masked = interface.offer_mask(info) if info else False
         else:
@@ -174,6 +181,17 @@ class CompiledAgent(PersistentAgent):
         self, observation: Any, reward: Any, terminated: bool, truncated: bool, info: Info = None
     ) -> None:
         interface = self._interface
+        if interface.quick_observe and type(truncated) is not dict and not self._unread:
+            call, learner, episode, reader = interface.quick_observe
+            masked = interface.offer_mask(info) if info and not terminated else False
+            try:
+                code = call(
+                    learner, episode, reader, observation, masked, reward, terminated, truncated
+                )
+            except OUTCOME_ERRORS as error:
+                raise bad_outcome(reward, terminated, truncated, error) from None
+            if not code:
+                return
         if interface.offer_plain(observation):
             masked = interface.offer_mask(info) if info and not terminated else False
         else:
@@ -182,6 +200,8 @@ class CompiledAgent(PersistentAgent):
         if interface.supervised:
             interface.offer_label(info)
         interface.observe_offer(masked, reward, terminated, truncated)
+        if interface.quick_act is None:
+            interface.find_quick_way()
 
     def reset(self) -> None:
         self._interface.reset()

@@ -108,9 +108,15 @@ class Guard(Struct):
 
 
 class GuardedInterface(Interface):
+    adds_work = True
+
     def __init__(self, learner: Learner, unread: Unread, guard: Guard, batches: bool) -> None:
         super().__init__(learner, unread, batches=batches)
-        self.guard, self._row, self.limits = guard, self.episode.offered[None], guard.room_for(1)
+        self.guard, self.limits = guard, guard.room_for(1)
+
+    @functools.cached_property
+    def _row(self) -> Any:
+        return self.episode.offered[None]
 
     @functools.cached_property
     def narrow(self) -> Callable[..., int]:
@@ -162,8 +168,7 @@ class GuardedInterface(Interface):
         self._clip()  # its type may have rounded it across a bound
         return self.action_of(forced)
 
-    def idle(self, row: Any) -> int:
-        self.episode.offered[:] = row
+    def idle(self) -> int:
         if not self._finds_limits(False):
             return 0
         self._clip()

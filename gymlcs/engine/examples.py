@@ -81,20 +81,13 @@ class Examples(Struct):
                 f"not the shapes {rows.shape} and {labels.shape}"
             )
         require((labels >= 0) & (labels < self.actions), "a label is not one of the actions")
-        if (row := self.first_faulty(rows)) >= 0:
+        if (row := self.layout.first_faulty(rows)) >= 0:
             position = self.layout.first_fault(rows[row])
             attribute, value = self.layout.attributes[position], rows[row, position]
             raise ValueError(
                 f"{attribute.name} is {value:g} in row {row} (counted from 0): "
                 f"expected {attribute.expected()}"
             )
-
-    @kernel
-    def first_faulty(self, rows: Floats2D) -> int:
-        for row in range(len(rows)):
-            if self.layout.first_fault(rows[row]) >= 0:
-                return row
-        return -1
 
     # Gathering
 

@@ -2,22 +2,34 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from gymlcs.compiled import entry_point
+from gymlcs.compiled.objects import AnyObject
+from gymlcs.encoding.reader import Reader, Writer
 from gymlcs.engine import cycle
 from gymlcs.engine.episode import NO_ACTION, Episode
 from gymlcs.engine.learner import Learner
 from gymlcs.engine.unread import Unread
 
+OUTCOME_ERRORS = TypeError, ValueError, OverflowError
+_READING = Reader(None, {}, np.zeros(0), False), AnyObject()
+_IDLE = _READING[0].address
+
 
 class Interface:
-    """The hot path: `offer_plain` puts an observation straight into the episode's buffer.
+    """`offer_plain` puts an observation straight into the episode's buffer. It leaves to `offer`
+    one that comes in an unusual form, or with a mask in it.
 
-    It leaves to `offer` one that comes in an unusual form, or with a mask in it.
+    Each Python call costs about as much as a simple learner's step. So `quick_act` and
+    `quick_observe` let an agent make the compiled calls itself, which then read the observation
+    too. They are empty if every step has work for Python.
     """
+
+    adds_work: ClassVar[bool] = False
+    """Whether a subclass has something to do around those calls."""
 
     def __init__(self, learner: Learner, unread: Unread, *, batches: bool = False) -> None:
         language = self.language = learner.task.language
@@ -32,18 +44,37 @@ class Interface:
         elif actions.outputs:
             outputs, dtype = self.episode.outputs.reshape(actions.space.shape), actions.space.dtype
             self.action_of = lambda _: outputs.astype(dtype)
-        self.write = self.offer_plain = observations.writer(self.episode.offered, batches)
         space: Any = observations.space
-        if any(key in space.spaces for key in language.mask_keys):
-            self.offer_plain = lambda _: False
+        self.holds_mask = any(key in space.spaces for key in language.mask_keys)
+        self._batches = batches
+        self.quick_act: tuple[Any, ...] | None = None
+        self.quick_observe: tuple[Any, ...] | None = None
+
+    @functools.cached_property
+    def write(self) -> Writer:
+        return self.observations.writer(self.episode.offered, self._batches)
+
+    @functools.cached_property
+    def offer_plain(self) -> Writer:
+        return (lambda _: False) if self.holds_mask else self.write
+
+    def find_quick_way(self) -> None:
+        """After the first step, so that nothing is compiled before it is needed."""
+        self.quick_act = self.quick_observe = ()
+        if self.observations.is_plain and not (self.holds_mask or self.adds_work):
+            self._reader = self.observations.reader(self.episode.offered)
+            addresses = self._learner, self._episode, self._reader.address
+            self.quick_act = self._act, *addresses, self.action_of
+            self.quick_observe = () if self.supervised else (self._observe, *addresses)
 
     @functools.cached_property
     def _act(self) -> Callable[..., int]:
-        return entry_point(cycle.act, self.learner, self.episode, False, False, 0)
+        return entry_point(cycle.act, self.learner, self.episode, *_READING, False, False, 0)
 
     @functools.cached_property
     def _observe(self) -> Callable[..., int]:
-        return entry_point(cycle.observe, self.learner, self.episode, False, 0.0, False, False)
+        outcome = 0.0, False, False
+        return entry_point(cycle.observe, self.learner, self.episode, *_READING, False, *outcome)
 
     def offer(self, observation: Any) -> Any:
         """Returns the mask that the observation holds, or None."""
@@ -82,14 +113,14 @@ class Interface:
     def check_limits(self, masked: bool, action: Any = None) -> None:
         """With constraints: raise, and change nothing, if they allow no action, or not this one."""
 
-    def idle(self, row: Any) -> int:
+    def idle(self) -> int:
         """An action for an environment that is resetting, and will ignore it."""
         return 0
 
     def act_on_offer(self, masked: bool, explore: bool, forced: int) -> int:
         if self._unread:
             self._unread.list_now()
-        index = self._act(self._learner, self._episode, masked, explore, forced)
+        index = self._act(self._learner, self._episode, _IDLE, None, masked, explore, forced)
         if index < 0:
             if self.mends(index):
                 return self.act_on_offer(masked, explore, forced)
@@ -106,14 +137,13 @@ class Interface:
     def observe_offer(self, masked: bool, reward: Any, terminated: bool, truncated: bool) -> None:
         if self._unread:
             self._unread.list_now()
-        call = self._observe
+        call, learner, episode = self._observe, self._learner, self._episode
         if type(truncated) is dict:
             raise ValueError("truncated is a dict: observe takes terminated, truncated, then info")
         try:
-            code = call(self._learner, self._episode, masked, reward, terminated, truncated)
-        except (TypeError, ValueError, OverflowError) as error:
-            outcome = f"reward={reward!r}, terminated={terminated!r}, truncated={truncated!r}"
-            raise ValueError(f"cannot learn from {outcome}: {error}") from None
+            code = call(learner, episode, _IDLE, None, masked, reward, terminated, truncated)
+        except OUTCOME_ERRORS as error:
+            raise bad_outcome(reward, terminated, truncated, error) from None
         if code:
             if not self.mends(code):
                 raise refusal(code, self.episode, reward)
@@ -121,6 +151,11 @@ class Interface:
 
     def reset(self) -> None:
         self.episode.pending = self.episode.running = False
+
+
+def bad_outcome(reward: Any, terminated: Any, truncated: Any, error: Exception) -> ValueError:
+    outcome = f"reward={reward!r}, terminated={terminated!r}, truncated={truncated!r}"
+    return ValueError(f"cannot learn from {outcome}: {error}")
 
 
 def refusal(code: int, episode: Episode, reward: Any = None) -> Exception:

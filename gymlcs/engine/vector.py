@@ -1,11 +1,13 @@
 """One population learning from several environments at once."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from gymnasium.vector import AutoresetMode
 
+from gymlcs.compiled import entry_point
+from gymlcs.encoding.layout import Layout
 from gymlcs.engine import cycle
 from gymlcs.engine.episode import NO_ACTION
 from gymlcs.engine.interface import Interface, refusal
@@ -34,9 +36,23 @@ class VectorView:
     def reset(self) -> None:
         """Abandon every member's episode."""
         self._pending = False
-        self._resetting = np.zeros(self.num_envs, bool)
+        self._moving: Sequence[int] = range(self.num_envs)
+        """The members that are not spending this step on their reset."""
         for interface in self._interfaces:
             interface.reset()
+
+    def _connect(self, observations: Any) -> None:
+        """Members are offered the rows of one array, so that a batch is read in one call."""
+        self._settle(observations)
+        self._interfaces = [self._new_interface(member) for member in range(self.num_envs)]
+        first = self._interfaces[0]
+        self._language, self._layout = first.language, first.learner.layout
+        self._observations, self._actions = first.observations, first.actions
+        self._rows = np.zeros((self.num_envs, first.episode.observed))
+        for interface, row in zip(self._interfaces, self._rows, strict=True):
+            interface.episode.offered = row
+        self._write = self._observations.batch_writer(self._rows)
+        self._first_faulty = entry_point(Layout.first_faulty, self._layout, self._rows)
 
     def act(
         self, observations: Any, infos: Any = None, *, explore: bool = True, action: Any = None
@@ -45,31 +61,33 @@ class VectorView:
         if self._pending:
             raise RuntimeError("act() was called twice: call observe() or reset()")
         if not self._interfaces:
-            self._settle(observations)
-            self._interfaces = [self._new_interface(member) for member in range(self.num_envs)]
-            self._language = self._interfaces[0].language
-            self._observations, self._actions = self._language.observations, self._language.actions
-        rows, masks = self._read(observations)
-        given = [None] * self.num_envs if action is None else self._per_member("action", action)
-        forced = [self._actions.index(one) if one is not None else NO_ACTION for one in given]
-        members = np.flatnonzero(~self._resetting).tolist()
-        masked = [self._offer(m, rows[m], masks[m], _info_of(infos, m)) for m in members]
-        indices = np.zeros(self.num_envs, int)
+            self._connect(observations)
+        interfaces, moving, masked = self._interfaces, self._moving, [False] * self.num_envs
+        is_sound, masks = self._read(observations)
+        given = None if action is None else self._per_member("action", action)
+        if given is not None:
+            forced = [NO_ACTION if one is None else self._actions.index(one) for one in given]
+        if masks or not is_sound or _has_mask(infos):
+            for member in moving:
+                masked[member] = self._check(member, masks.get(member), _info_of(infos, member))
+        indices = [0] * self.num_envs
         if self._language.settings.get("constraints"):
-            for member, has_mask in zip(members, masked, strict=True):
-                self._interfaces[member].check_limits(has_mask, given[member])
-            for member in np.flatnonzero(self._resetting).tolist():
-                indices[member] = self._interfaces[member].idle(rows[member])
-        for member, has_mask in zip(members, masked, strict=True):
-            interface, indices[member] = self._interfaces[member], forced[member]
-            if given[member] is None:
-                indices[member] = interface.act_on_offer(has_mask, explore, NO_ACTION)
+            for member in moving:
+                one = None if given is None else given[member]
+                interfaces[member].check_limits(masked[member], one)
+            for member in {*range(self.num_envs)} - {*moving}:
+                indices[member] = interfaces[member].idle()
+        for member in moving:
+            interface = interfaces[member]
+            if given is None or given[member] is None:
+                indices[member] = interface.act_on_offer(masked[member], explore, NO_ACTION)
             else:
-                interface.act_as_given(has_mask, explore, given[member], forced[member])
+                indices[member] = forced[member]
+                interface.act_as_given(masked[member], explore, given[member], forced[member])
         self._pending = True
         if self._actions.outputs:
-            return self._actions.real(np.array([one.episode.outputs for one in self._interfaces]))
-        return self._actions.table[indices]
+            return self._actions.real(np.array([one.episode.outputs for one in interfaces]))
+        return self._actions.table.take(indices, axis=0)
 
     def observe(
         self, observations: Any, rewards: Any, terminated: Any, truncated: Any, infos: Any = None
@@ -77,51 +95,77 @@ class VectorView:
         """Learn from what `envs.step` returned. No transition crosses an episode's end."""
         if not self._pending:
             raise RuntimeError("observe() has no action to learn from: call act() first")
-        rows, masks = self._read(observations)
-        rewards = self._per_member("rewards", rewards).astype(float)
-        terminated = self._per_member("terminated", terminated).astype(bool)
-        truncated = self._per_member("truncated", truncated).astype(bool)
-        ended = terminated | truncated
-        members, masked = np.flatnonzero(~self._resetting).tolist(), []
-        for member in members:
-            interface, row, info = self._interfaces[member], rows[member], _info_of(infos, member)
-            if ended[member] and self.autoreset_mode is AutoresetMode.SAME_STEP:
-                if "final_obs" not in info:
-                    raise ValueError("SAME_STEP autoreset needs the infos, which hold final_obs")
-                row = self._observations.numbers(info["final_obs"])
-                masks[member] = self._language.mask_in(info["final_obs"])
-                info = info.get("final_info", {})
-            if not abs(rewards[member]) <= cycle.MAX_REWARD:
-                raise refusal(cycle.BAD_REWARD, interface.episode, rewards[member])
-            interface.offer_label(info)
-            limits = (None, None) if terminated[member] else (masks[member], info)
-            masked.append(self._offer(member, row, *limits))
-        for member, has_mask in zip(members, masked, strict=True):
-            outcome = rewards[member], terminated[member], truncated[member]
-            self._interfaces[member].observe_offer(has_mask, *outcome)
-        self._resetting = ended & (self.autoreset_mode is AutoresetMode.NEXT_STEP)
-        self._pending = False
+        interfaces, moving, masked = self._interfaces, self._moving, [False] * self.num_envs
+        is_sound, masks = self._read(observations)
+        rewards = self._listed("rewards", rewards, float)
+        terminated = self._listed("terminated", terminated, bool)
+        truncated = self._listed("truncated", truncated, bool)
+        ended = [member for member in moving if terminated[member] or truncated[member]]
+        replaced = bool(ended) and self.autoreset_mode is AutoresetMode.SAME_STEP
+        is_sound = is_sound and sum(map(abs, rewards)) <= cycle.MAX_REWARD
+        if masks or replaced or not is_sound or _has_mask(infos) or interfaces[0].supervised:
+            for member in moving:
+                interface, mask = interfaces[member], masks.get(member)
+                info = _info_of(infos, member)
+                if replaced and (terminated[member] or truncated[member]):
+                    if "final_obs" not in info:
+                        raise ValueError(
+                            "SAME_STEP autoreset needs the infos, which hold final_obs"
+                        )
+                    self._rows[member] = self._observations.numbers(info["final_obs"])
+                    mask, info = (
+                        self._language.mask_in(info["final_obs"]),
+                        info.get("final_info", {}),
+                    )
+                if not abs(rewards[member]) <= cycle.MAX_REWARD:
+                    raise refusal(cycle.BAD_REWARD, interface.episode, rewards[member])
+                interface.offer_label(info)
+                limits = (None, None) if terminated[member] else (mask, info)
+                masked[member] = self._check(member, *limits)
+        for member in moving:
+            interfaces[member].observe_offer(
+                masked[member], rewards[member], terminated[member], truncated[member]
+            )
+        self._moving, self._pending = range(self.num_envs), False
+        if ended and self.autoreset_mode is AutoresetMode.NEXT_STEP:
+            self._moving = sorted({*self._moving} - {*ended})
 
-    def _read(self, observations: Any) -> tuple[Any, list[Any]]:
-        """Each member's row, and the mask in its observation."""
-        rows = self._observations.numbers(observations, (self.num_envs,))
-        masks = self._language.mask_in(observations, (self.num_envs,))
-        return rows, [None] * self.num_envs if masks is None else list(masks)
+    def _read(self, observations: Any) -> tuple[bool, dict[int, Any]]:
+        """Offer each member its row. Returns whether all are sound, and any masks in them."""
+        batch, layout = (self.num_envs,), self._layout.address
+        if self._write(observations) and self._first_faulty(layout, self._rows) < 0:
+            return True, {}
+        self._rows[:] = self._observations.numbers(observations, batch)
+        masks = self._language.mask_in(observations, batch)
+        is_sound = self._first_faulty(layout, self._rows) < 0
+        return is_sound, {} if masks is None else dict(enumerate(masks))
 
-    def _offer(self, member: int, row: Any, observed_mask: Any, info: Any) -> bool:
-        """Every member's input is checked before any is used, so a refused call changes nothing."""
+    def _check(self, member: int, observed_mask: Any, info: Any) -> bool:
+        """Every member's input is checked before any is used, so a refused call changes nothing.
+
+        Returns whether this one has a mask.
+        """
         interface = self._interfaces[member]
-        interface.episode.offered[:] = row
         masked = interface.offer_masks(observed_mask, info)
         if code := cycle.refusal(interface.episode, masked):
             raise refusal(code, interface.episode)
         return masked
+
+    def _listed(self, name: str, values: Any, kind: type) -> list[Any]:
+        array = self._per_member(name, values)
+        if array.size != self.num_envs:
+            raise ValueError(f"{name} needs one number for each environment, not {array.shape}")
+        return array.astype(kind, copy=False).ravel().tolist()
 
     def _per_member(self, name: str, values: Any) -> Any:
         array = np.asarray(values)
         if array.shape[:1] != (self.num_envs,):
             raise ValueError(f"{name} needs one entry for each of {self.num_envs} environments")
         return array
+
+
+def _has_mask(infos: Mapping[str, Any] | None) -> bool:
+    return infos is not None and "action_mask" in infos
 
 
 def _info_of(infos: Mapping[str, Any] | None, member: int) -> dict[str, Any]:

@@ -10,7 +10,8 @@ import numpy as np
 
 from gymlcs.encoding import minigrid
 from gymlcs.encoding.attributes import Attribute
-from gymlcs.encoding.leaves import Leaf, Path
+from gymlcs.encoding.leaves import Leaf
+from gymlcs.encoding.reader import Path
 from gymlcs.model.actions import default_action
 from gymlcs.model.constraints import Constraint, constraints_of, roughly
 from gymlcs.model.mixing import FIRST_MATCH, MIXINGS
