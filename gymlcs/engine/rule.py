@@ -15,6 +15,8 @@ from gymlcs.engine.rule_table import printable, short
 from gymlcs.model.condition import Condition
 
 RuleSource = Iterable[Mapping[str, Any]] | str | os.PathLike[str]
+Remark = float | str | Callable[[], str]
+"""A long one is worded only when it is printed."""
 _NOTEBOOK_ROWS = 100
 
 
@@ -28,7 +30,7 @@ class Rule(dict[str, Any]):
         self,
         record: dict[str, Any],
         then: str,
-        remarks: Mapping[str, float | str],
+        remarks: Mapping[str, Remark],
         *,
         counts_copies: bool = True,
     ) -> None:
@@ -59,7 +61,9 @@ class Rule(dict[str, Any]):
         return printable(f"IF {self.condition.in_words()} THEN {self._then}{aside}")
 
 
-def _shown(remark: float | str) -> str:
+def _shown(remark: Remark) -> str:
+    if callable(remark):
+        return remark()
     return remark if isinstance(remark, str) else short(remark)
 
 

@@ -1,6 +1,7 @@
 """An agent with a population: its rules as users read them, and back."""
 
 import copy
+import gc
 import math
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, ClassVar
@@ -46,7 +47,14 @@ class RuleAgent(CompiledAgent):
         return self._listed(slots[order].tolist())
 
     def _listed(self, slots: list[int]) -> Rules:
-        return Rules(self._rule(self._record(slot)) for slot in slots)
+        """The garbage collector pauses: it would search the new lists over and over, in vain."""
+        collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return Rules(self._rule(self._record(slot)) for slot in slots)
+        finally:
+            if collecting:
+                gc.enable()
 
     def _rule(self, record: Record) -> Rule:
         remarks = {word: record[estimate] for word, estimate in self._remarks.items()}
@@ -54,12 +62,10 @@ class RuleAgent(CompiledAgent):
 
     def _record(self, slot: int) -> Record:
         """A rule's keys and values. A system with more of them extends this and `_draft`."""
-        population = self._learner.population
+        population, attributes = self._learner.population, self._learner.layout.attributes
         stored = population.rules[slot]
         return {
-            "condition": Condition(
-                self._learner.layout.attributes, population.conditions.ranges(slot)
-            ),
+            "condition": Condition._of_array(attributes, population.conditions.spans(slot)),
             "action": copy.deepcopy(self._actions.plain[stored["action"]]),
             "numerosity": int(stored["numerosity"]),
             **{name: stored[field].item() for name, field in self._estimates.items()},

@@ -1,11 +1,13 @@
 """A rule's condition in the observation's own names, words and units."""
 
+import functools
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gymlcs.encoding.attributes import Attribute
 from gymlcs.model.tests import Interval, Symbol, Test
@@ -19,14 +21,34 @@ class Condition(dict[str, Any]):
     `[low, high]` with None for an open end. It prints in the papers' terse form, such as `01#1`.
     """
 
+    _spans: tuple[NDArray[Any], NDArray[np.float64]]
+
     def __init__(self, attributes: Sequence[Attribute], ranges: Mapping[int, Range]) -> None:
         """`ranges` goes by position. A symbol's range is its value twice."""
         self.attributes = attributes
         self.ranges = {at: ranges[at] for at in sorted(ranges) if ranges[at] != ANYTHING}
-        for position, (low, high) in self.ranges.items():
-            attribute = attributes[position]
-            ends = [_end(attribute, low), _end(attribute, high)]
-            self[attribute.name] = ends if attribute.ordered else attribute.word(low)
+        spans = [[None if math.isinf(end) else end for end in r] for r in self.ranges.values()]
+        self._fill(self.ranges, spans)
+
+    @classmethod
+    def _of_array(cls, attributes: Sequence[Attribute], spans: NDArray[np.float64]) -> "Condition":
+        """From a range for every position. It is several times quicker on a long condition."""
+        condition, is_open = cls.__new__(cls), np.isinf(spans)
+        (read,) = (~(is_open[:, 0] & is_open[:, 1])).nonzero()
+        condition.attributes, condition._spans = attributes, (read, spans[read])
+        ends = spans.astype(object)
+        ends[is_open] = None
+        condition._fill(read.tolist(), ends[read].tolist())
+        return condition
+
+    @functools.cached_property
+    def ranges(self) -> dict[int, Range]:
+        positions, spans = self._spans
+        return dict(zip(positions.tolist(), map(tuple, spans.tolist()), strict=True))
+
+    def _fill(self, positions: Iterable[int], spans: Iterable[list[Any]]) -> None:
+        read = zip(map(self.attributes.__getitem__, positions), spans, strict=True)
+        self.update({a.name: _whole(a, ends) if a.integer else ends for a, ends in read})
 
     def tests(self) -> tuple[Test, ...]:
         return tuple(_test(self.attributes[at], *span) for at, span in self.ranges.items())
@@ -45,8 +67,10 @@ class Condition(dict[str, Any]):
         return ("" if all(len(allele) == 1 for allele in alleles) else " ").join(alleles)
 
 
-def _end(attribute: Attribute, end: float) -> float | None:
-    return None if math.isinf(end) else int(end) if attribute.integer and end % 1 == 0 else end
+def _whole(attribute: Attribute, ends: list[Any]) -> Any:
+    if not attribute.ordered:
+        return attribute.word(ends[0])
+    return [end if end is None or end % 1 else int(end) for end in ends]
 
 
 def _test(attribute: Attribute, low: float, high: float) -> Test:

@@ -66,8 +66,7 @@ def add(population, ranges, action=0, **estimates):
 
 
 def read(population, slot):
-    ranges = population.conditions.ranges(slot)
-    return {at: span for at, span in ranges.items() if span != (-math.inf, math.inf)}
+    return population.conditions.ranges(slot)
 
 
 def naive_match(ranges, row):

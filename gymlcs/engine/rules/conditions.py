@@ -45,16 +45,24 @@ class Conditions(Struct):
             care[:, word] &= ~mask
         require(care == 0, "a condition reads past its symbols")
 
-    def ranges(self, slot: int) -> dict[int, Range]:
-        """For Python: a condition in real units, by position in the input."""
+    def spans(self, slot: int) -> Floats2D:
+        """For Python: a condition in real units, as a range for each position in the input."""
         layout = self.layout
-        symbols = np.flatnonzero(self.care[slot, layout.symbol_word] & layout.symbol_mask)
-        fields = self.bits[slot, layout.symbol_word[symbols]] & layout.symbol_mask[symbols]
-        codes = fields.view(np.uint64) >> layout.symbol_shift[symbols].view(np.uint64)
-        values = (layout.low[layout.symbol_position[symbols]] + codes).tolist()
-        positions = [*layout.symbol_position[symbols].tolist(), *layout.dimension_position.tolist()]
-        lower, upper = values + self.lower[slot].tolist(), values + self.upper[slot].tolist()
-        return dict(zip(positions, zip(lower, upper, strict=True), strict=True))
+        spans = np.empty((layout.width, 2))
+        spans[layout.dimension_position, 0] = self.lower[slot]
+        spans[layout.dimension_position, 1] = self.upper[slot]
+        if layout.symbols:
+            words, masks, positions = layout.symbol_word, layout.symbol_mask, layout.symbol_position
+            fields = (self.bits[slot, words] & masks).view(np.uint64)
+            values = layout.low[positions] + (fields >> layout.symbol_shift.view(np.uint64))
+            specified = self.care[slot, words] & masks != 0
+            spans[positions] = np.where(specified[:, None], values[:, None], ANYTHING)
+        return spans
+
+    def ranges(self, slot: int) -> dict[int, Range]:
+        """Those of `spans` that ask for something."""
+        spans = enumerate(map(tuple, self.spans(slot).tolist()))
+        return {position: span for position, span in spans if span != ANYTHING}
 
     def set_ranges(self, draft: int, ranges: Mapping[int, Range]) -> None:
         """For Python: the inverse of `ranges`."""

@@ -1,5 +1,6 @@
 """The XCS agent: which learner and which settings a preset gives."""
 
+import functools
 from typing import Any, ClassVar
 
 from gymnasium import Space
@@ -119,5 +120,5 @@ class XCS(XCSFamily, OperatorAgent):
             learner.prediction_model.fits_slopes = True
 
     def _rule(self, record: Record) -> Rule:
-        payoff = formula(record["prediction"], record.get("slopes", {}))
+        payoff = functools.partial(formula, record["prediction"], dict(record.get("slopes", {})))
         return Rule(record, self._then(record), {"payoff": payoff, "error": record["error"]})
