@@ -3,7 +3,9 @@
 import math
 from typing import Any
 
-from gymlcs.compiled import kernel
+import numpy as np
+
+from gymlcs.compiled import Slots, kernel
 from gymlcs.encoding.layout import Percept
 from gymlcs.engine.episode import Episode, Task
 from gymlcs.engine.learner import E, Learner, configure
@@ -22,6 +24,8 @@ class RuleLearner(Learner[E]):
     population: Population
     variation: Variation
     deletion: Roulette
+    covers: Slots
+    """The rule that has just been covered for each action."""
 
     saved = ["population", "deletion"]
 
@@ -35,6 +39,7 @@ class RuleLearner(Learner[E]):
         self.variation = Variation(self.population.conditions, self.random)
         configure(self.variation, config)
         self.deletion = Roulette(len(self.population.rules))
+        self.covers = np.zeros(task.actions, np.int32)
 
     def new_episode(self) -> Episode:
         return Episode(self.task, len(self.population.rules))
@@ -101,9 +106,11 @@ class RuleLearner(Learner[E]):
         """Cover each legal action that no rule advocates, once, so that it never loops."""
         covered = False
         for action in range(self.actions):
+            self.covers[action] = NOWHERE
             if episode.legal[action] and (episode.weights[action] == 0.0 or self.covers_anew()):
-                self.population.join(episode.match_set, self.cover(episode.now, action))
-                covered = True
+                self.covers[action], covered = self.cover(episode.now, action), True
+        if covered:
+            self.population.join_each(episode.match_set, self.covers)
         return covered
 
     @kernel

@@ -58,10 +58,11 @@ class ACSLearner(ModelLearner):
         self.match_and_predict(episode)
         covered = False
         for action in range(self.actions):
+            self.covers[action] = NOWHERE
             if episode.weights[action] < 0.0:
-                self.population.join(episode.match_set, self.first_rule(action))
-                covered = True
+                self.covers[action], covered = self.first_rule(action), True
         if covered:
+            self.population.join_each(episode.match_set, self.covers)
             self.form_prediction_array(episode)
 
     @kernel

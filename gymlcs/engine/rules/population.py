@@ -152,6 +152,22 @@ class Population(Struct):
         members.append(slot)
 
     @kernel
+    def join_each(self, members: RuleSet, slots: Slots) -> None:
+        """As `join`, in one pass, for the rule just added for each action, or `NOWHERE`.
+
+        One may have been deleted to make room for another.
+        """
+        births = members.births
+        self.prune(members)
+        for action in range(len(slots)):
+            slot, rule = slots[action], self.rules[slots[action]]
+            if slot != NOWHERE and rule.numerosity and rule.action == action:
+                if rule.birth > births:
+                    members.append(slot)
+                else:  # it was merged with an older rule, which may be a member
+                    self.join(members, slot)
+
+    @kernel
     def clear(self, draft: int) -> None:
         """Make a draft one copy of a rule that matches everything, with all else zero."""
         for word in range(self.rule_words.shape[1]):
