@@ -8,6 +8,8 @@ from gymlcs.compiled.migration import Migrations, add, drop
 from gymlcs.encoding.extremes import REWARD_BLOCK, RunningRange, range_from
 from gymlcs.encoding.layout import Layout
 
+MOST_COVERED_ACTIONS = 256
+"""With more, rules for all that a step lacks would push out those that have learned something."""
 _LEAST_THRESHOLD = 1e-100
 _ONE_STEP_AFTER = 1024
 """So many one-step episodes in a row show that longer ones were strays, or are over."""

@@ -53,6 +53,8 @@ class XCSLearner(RuleLearner[E]):
     subsumption_experience: int
     deletion_experience: int
     deletion_share: float
+    covers_late: bool
+    """Whether an action is covered only when it is taken."""
 
     clock: int
     """The GA's time: exploring steps."""
@@ -101,6 +103,16 @@ class XCSLearner(RuleLearner[E]):
     @kernel
     def vote(self, slot: int, percept: Percept) -> tuple[float, float]:
         return self.prediction_model.predict(slot, percept), self.population.rules[slot].fitness
+
+    @kernel
+    def cover_gaps(self, episode: E) -> bool:
+        """An action that waits to be covered is worth what its new rule would predict."""
+        if not self.covers_late or self.layout.scale.is_new():
+            return self.cover_missing_actions(episode)
+        for action in range(self.actions):
+            if episode.weights[action] == 0.0:
+                episode.predictions[action] = self.initial_prediction
+        return False
 
     # Reinforcement
 

@@ -1,8 +1,11 @@
 """What `auto` does where nothing is replayed."""
 
-from gymlcs.agents.accuracy.xcs.adaptation import Adaptation
+from typing import Any
+
+from gymlcs.agents.accuracy.xcs.adaptation import MOST_COVERED_ACTIONS, Adaptation
 from gymlcs.agents.accuracy.xcs.learner import XCSLearner
 from gymlcs.agents.accuracy.xcs.migrations import ADAPTIVE_MIGRATIONS
+from gymlcs.engine.episode import Task
 
 
 class AdaptiveLearner(XCSLearner):
@@ -11,3 +14,7 @@ class AdaptiveLearner(XCSLearner):
     adaptation: Adaptation
 
     migrations = ADAPTIVE_MIGRATIONS
+
+    def __init__(self, task: Task, config: Any) -> None:
+        super().__init__(task, config)
+        self.covers_late = task.actions > MOST_COVERED_ACTIONS
