@@ -26,6 +26,7 @@ from gymlcs.compiled import Floats, kernel, require
 from gymlcs.engine.episode import Task
 from gymlcs.engine.exploration import PersistentEpisode
 from gymlcs.engine.learner import configure, epsilon_greedy
+from gymlcs.engine.rules.action_sets import ActionSets
 from gymlcs.engine.rules.key_table import ABSENT
 from gymlcs.engine.rules.population import NOWHERE
 
@@ -62,6 +63,7 @@ class ModelReplayLearner(XCSLearner[NumberedEpisode]):
     replaying: bool
     cursor: int
     replayed: NumberedEpisode
+    niches: ActionSets
     payoffs: Floats
 
     saved = [
@@ -82,6 +84,7 @@ class ModelReplayLearner(XCSLearner[NumberedEpisode]):
         self.discovery = self.fields["discovery"](self.evaluation, self.random)
         self.exploration = self.fields["exploration"](self.model, self.random)
         self.replayed, self.payoffs = self.new_episode(), np.zeros(task.actions)
+        self.niches = ActionSets(self.population)
 
     def new_episode(self) -> NumberedEpisode:
         return NumberedEpisode(self.task, len(self.population.rules))
@@ -236,21 +239,23 @@ class ModelReplayLearner(XCSLearner[NumberedEpisode]):
         highest = model.review(situation, self.discount, self.payoffs, replayed.legal)
         model.situations.recall(situation, replayed.now)
         population.match(replayed.now, replayed.match_set)
+        self.niches.split(replayed.match_set)
         evolve = evolve and self.ga and self.steps <= self.condense_after
         for action in range(self.actions):
+            self.covers[action] = NOWHERE
             if model.pairs[situation, action].tries:
                 payoff, niche = self.payoffs[action], replayed.action_set
-                population.select(replayed.match_set, action, niche)
+                self.niches.select(action, niche)
                 best_rule = self.evaluation.update_niche(self, niche, situation, payoff)
                 covering = best_rule == NOWHERE
                 if covering:
                     best_rule = self.discovery.cover_pair(self, situation, action, payoff)
-                    population.join(replayed.match_set, best_rule)
+                    self.covers[action] = best_rule
                 vote = GREEDY_VOTE if payoff == highest else self.deletion_vote(best_rule)
                 self.deletion.weigh(best_rule, vote)
                 if evolve and not covering and self.random.below(self.ga_threshold + 1) == 0:
                     self.discovery.breed(self, best_rule, niche, situation)
-        population.prune(replayed.match_set)
+        population.join_each(replayed.match_set, self.covers)
         self.form_prediction_array(replayed)
         value = model.expected_best(situation, replayed.predictions, replayed.legal)
         model.summaries[situation].value = value
