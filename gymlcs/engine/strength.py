@@ -93,7 +93,7 @@ class StrengthLearner(RuleLearner[E]):
     def mean_strength(self) -> float:
         """Of a copy in the population; the initial strength if there is none."""
         copies = self.population.numerosity
-        tickets = self.parents.sums[-1] / copies if copies else _TICKETS
+        tickets = self.parents.total / copies if copies else _TICKETS
         return self.initial_strength * tickets / _TICKETS
 
     @kernel

@@ -141,11 +141,17 @@ class Conditions(Struct):
             difference = self.bits[slot, word] ^ percept.bits[word]
             if difference & self.care[slot, word] & percept.known[word]:
                 return False
-        outside = False
+        return self.intervals_match(slot, percept)
+
+    @kernel
+    def intervals_match(self, slot: int, percept: Percept) -> bool:
+        excess = 0.0
         for dimension in range(self.layout.dimensions):
             value = percept.values[dimension]  # a missing value is NaN, and outside nothing
-            outside |= (value < self.lower[slot, dimension]) | (value > self.upper[slot, dimension])
-        return not outside
+            below, above = self.lower[slot, dimension] - value, value - self.upper[slot, dimension]
+            excess = below if below > excess else excess
+            excess = above if above > excess else excess
+        return excess == 0.0
 
     @kernel
     def contains(self, general: int, specific: int) -> bool:
@@ -179,6 +185,6 @@ class Conditions(Struct):
             digest = scramble(scramble(digest ^ self.care[slot, word]) ^ self.bits[slot, word])
         for dimension in range(self.layout.dimensions):
             # Adding zero makes the two zeros, which are equal, one.
-            digest = scramble(digest ^ float_bits(self.lower[slot, dimension] + 0.0))
-            digest = scramble(digest ^ float_bits(self.upper[slot, dimension] + 0.0))
+            lower = scramble(float_bits(self.lower[slot, dimension] + 0.0))
+            digest = scramble(digest ^ lower ^ float_bits(self.upper[slot, dimension] + 0.0))
         return digest

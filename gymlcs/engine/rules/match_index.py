@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from gymlcs.compiled import Ints, Ints2D, Struct, kernel, vector_kernel
-from gymlcs.compiled.bits import lowest_one, without_lowest_one
+from gymlcs.compiled import Ints, Ints2D, Slots, Struct, kernel, vector_kernel
+from gymlcs.compiled.bits import count_ones, lowest_one, without_lowest_one
 from gymlcs.encoding.layout import MISSING, Layout, Percept
 from gymlcs.engine.rules.conditions import Conditions
 from gymlcs.engine.rules.rule_set import RuleSet
@@ -33,6 +33,7 @@ class MatchIndex(Struct):
     exact: bool
     input_rows: Ints
     rejected: Ints
+    survivors: Slots
 
     def __init__(self, conditions: Conditions) -> None:
         layout = conditions.layout
@@ -40,9 +41,10 @@ class MatchIndex(Struct):
         self.first_row = np.cumsum(np.r_[_NOBODY + 1, rows_of(layout)], dtype=np.int64)
         self.exact = layout.dimensions == 0 and bool(np.all(layout.symbol_count <= _ROWS))
         words = -(-len(conditions.care) // (64 * _BLOCK)) * _BLOCK
-        self.alive, self.rejected = np.zeros(words, np.int64), _aligned(1, words)[0]
-        self.rejects = _aligned(int(self.first_row[-1]), words)
+        self.alive, self.rejected = np.zeros(words, np.int64), aligned(1, words)[0]
+        self.rejects = aligned(int(self.first_row[-1]), words)
         self.input_rows = np.zeros(layout.width + 8, np.int64)
+        self.survivors = np.zeros(len(conditions.care) + 4, np.int32)
 
     @kernel
     def toggle(self, slot: int) -> None:
@@ -96,20 +98,36 @@ class MatchIndex(Struct):
             rows[place] = self.first_row[place] + self.bin(dimension, value) if known else _NOBODY
         words = (end + 63) >> 6
         self.gather_rejections(-(-words // _BLOCK) * _BLOCK)
-        size = 0
-        for word in range(words):
-            survivors = ~self.rejected[word]
-            while survivors:
-                found.slots[np.uint64(size)] = 64 * word + lowest_one(survivors)
-                survivors = without_lowest_one(survivors)
-                size += 1
-        if not self.exact:
-            candidates, size = size, 0
-            for place in range(candidates):
-                slot = found.slots[place]
-                found.slots[size] = slot
+        count, size = self.list_survivors(words), 0
+        if self.exact:
+            for place in range(count):
+                found.slots[place] = self.survivors[place]
+            size = count
+        elif layout.symbols == 0:
+            for place in range(count):
+                slot = found.slots[np.uint64(size)] = self.survivors[place]
+                size += self.conditions.intervals_match(slot, percept)
+        else:
+            for place in range(count):
+                slot = found.slots[np.uint64(size)] = self.survivors[place]
                 size += self.conditions.matches(slot, percept)
         found.size = size
+
+    @kernel
+    def list_survivors(self, words: int) -> int:
+        """Returns their number. Writing four, wanted or not, spares the processor wrong guesses."""
+        count = 0
+        for word in range(words):
+            bits, place = ~self.rejected[word], count
+            count += count_ones(bits)
+            while True:
+                for ahead in range(4):
+                    self.survivors[np.uint64(place + ahead)] = 64 * word + lowest_one(bits)
+                    bits = without_lowest_one(bits)
+                place += 4
+                if not bits:
+                    break
+        return count
 
     @vector_kernel
     def gather_rejections(self, words: int) -> None:
@@ -123,8 +141,8 @@ class MatchIndex(Struct):
                 rejected[word] |= a[word] | b[word] | c[word] | d[word]
 
 
-def _aligned(rows: int, words: int) -> np.ndarray:
-    """Zeros that start on a cache line, so that no vector load straddles two."""
+def aligned(rows: int, words: int) -> np.ndarray:
+    """Zeros that start on a cache line, so that no vector or record straddles two needlessly."""
     memory = np.zeros(rows * words + 8, np.int64)
     start = -memory.ctypes.data % 64 // 8
     return memory[start : start + rows * words].reshape(rows, words)

@@ -6,34 +6,31 @@ from gymlcs.compiled import Ints, Struct, kernel, require
 from gymlcs.engine.rules.random import Random
 
 MAX_TICKETS = 2**38
-_FAN_BITS = 4
-_FAN = 1 << _FAN_BITS
 
 
 class Roulette(Struct):
     """Each slot holds whole tickets, so the sums above them never drift."""
 
     tickets: Ints
-    sums: Ints
-    """A tree of sums of 16, level by level from the leaves' parents to the root."""
-    level_start: Ints
+    fan_bits: int
+    twigs: Ints
+    branches: Ints
+    total: int
+    """A tree of sums, three deep. Each node has about the cube root of the slots as children."""
 
     saved = ["tickets"]
 
     def __init__(self, slots: int) -> None:
         self.tickets = np.zeros(slots, np.int64)
-        sizes = [-(-slots // _FAN)]
-        while sizes[-1] > 1:
-            sizes.append(-(-sizes[-1] // _FAN))
-        self.level_start = np.cumsum([0, *sizes[:-1]], dtype=np.int64)
-        self.sums = np.zeros(sum(sizes), np.int64)
+        self.fan_bits = (slots.bit_length() + 1) // 3
+        self.twigs = np.zeros(1 + (slots - 1 >> self.fan_bits), np.int64)
+        self.branches = np.zeros(1 + (slots - 1 >> 2 * self.fan_bits), np.int64)
 
     def restored(self) -> None:
         require((self.tickets >= 0) & (self.tickets <= MAX_TICKETS), "a vote is out of range")
-        level = self.tickets
-        for start in self.level_start:
-            level = np.add.reduceat(level, np.arange(0, len(level), _FAN))
-            self.sums[start : start + len(level)] = level
+        for sums, children in (self.twigs, self.tickets), (self.branches, self.twigs):
+            sums[:] = np.add.reduceat(children, np.arange(0, len(children), 1 << self.fan_bits))
+        self.total = self.branches.sum()
 
     def check_holders(self, alive: np.ndarray) -> None:
         """For `restored`: exactly the living rules hold tickets."""
@@ -46,25 +43,24 @@ class Roulette(Struct):
 
     @kernel
     def set(self, slot: int, tickets: int) -> None:
-        change = tickets - self.tickets[slot]
-        if change:
-            self.tickets[slot] = tickets
-            for level in range(len(self.level_start)):
-                slot >>= _FAN_BITS
-                self.sums[np.uint64(self.level_start[level] + slot)] += change
+        change, self.tickets[slot] = tickets - self.tickets[slot], tickets
+        twig = slot >> self.fan_bits
+        self.twigs[np.uint64(twig)] += change
+        self.branches[np.uint64(twig >> self.fan_bits)] += change
+        self.total += change
 
     @kernel
     def spin(self, random: Random) -> int:
         """A slot, in proportion to its tickets. Some slot must hold one."""
-        ticket = random.below(self.sums[-1])
-        node = 0
-        for level in range(len(self.level_start) - 2, -1, -1):
-            node <<= _FAN_BITS
-            while ticket >= self.sums[self.level_start[level] + node]:
-                ticket -= self.sums[self.level_start[level] + node]
-                node += 1
-        node <<= _FAN_BITS
-        while ticket >= self.tickets[node]:
-            ticket -= self.tickets[node]
-            node += 1
-        return node
+        branch, ticket = _holder(self.branches, 0, random.below(self.total))
+        twig, ticket = _holder(self.twigs, branch << self.fan_bits, ticket)
+        return _holder(self.tickets, twig << self.fan_bits, ticket)[0]
+
+
+@kernel
+def _holder(sums: Ints, node: int, ticket: int) -> tuple[int, int]:
+    """Counting from a node: the one that holds a ticket, and which of its own that is."""
+    while ticket >= sums[np.uint64(node)]:
+        ticket -= sums[np.uint64(node)]
+        node += 1
+    return node, ticket

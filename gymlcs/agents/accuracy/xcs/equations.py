@@ -12,12 +12,10 @@ def averaging_rate(experience: int, learning_rate: float) -> float:
 @kernel
 def accuracy(error: float, threshold: float, falloff: float, power: int) -> float:
     """κ = 1 below ε₀, and α (ε / ε₀)^-ν from there on."""
-    if error < threshold:
-        return 1.0
-    ratio, result = threshold / error, falloff
+    ratio, result = threshold / max(error, threshold), falloff
     for _ in range(power):
         result *= ratio
-    return result
+    return 1.0 if error < threshold else result
 
 
 @kernel
@@ -25,7 +23,7 @@ def deletion_vote(
     set_size: float, numerosity: int, fitness: float, mean_fitness: float, share: float
 ) -> float:
     """Kovacs's scheme (1999): the niche's size, raised for a rule below δ of the mean fitness."""
-    vote = set_size * numerosity
-    if fitness < share * mean_fitness * numerosity:
-        vote *= mean_fitness * numerosity / max(fitness, 1e-200)
-    return vote
+    unfit = fitness < share * mean_fitness * numerosity
+    return (
+        set_size * numerosity * max(unfit * (mean_fitness * numerosity / max(fitness, 1e-200)), 1.0)
+    )
