@@ -159,16 +159,15 @@ class CompiledAgent(PersistentAgent):
     def act(
         self, observation: Any, info: Info = None, *, explore: bool = True, action: Any = None
     ) -> Any:
-        interface = self._interface
-        if interface.quick_act and action is None and not self._unread:
-            call, learner, episode, reader, action_of = interface.quick_act
-            masked = interface.offer_mask(info) if info else False
+        call, learner, episode, reader, unread, action_of = self._interface.quick_act
+        if call is not None and action is None and not unread:
+            masked = self._interface.offer_mask(info) if info else False
             index = call(learner, episode, reader, observation, masked, explore, NO_ACTION)
             if index >= 0:  # a refusal has changed nothing, and is looked into below
                 return action_of(index)
         if self._unsettled:
             self._settle(observation)
-            interface = self._interface
+        interface = self._interface
         if interface.offer_plain(observation):
             masked = interface.offer_mask(info) if info else False
         else:
@@ -180,10 +179,9 @@ class CompiledAgent(PersistentAgent):
     def observe(
         self, observation: Any, reward: Any, terminated: bool, truncated: bool, info: Info = None
     ) -> None:
-        interface = self._interface
-        if interface.quick_observe and type(truncated) is not dict and not self._unread:
-            call, learner, episode, reader = interface.quick_observe
-            masked = interface.offer_mask(info) if info and not terminated else False
+        call, learner, episode, reader, unread = self._interface.quick_observe
+        if call is not None and type(truncated) is not dict and not unread:
+            masked = self._interface.offer_mask(info) if info and not terminated else False
             try:
                 code = call(
                     learner, episode, reader, observation, masked, reward, terminated, truncated
@@ -192,6 +190,7 @@ class CompiledAgent(PersistentAgent):
                 raise bad_outcome(reward, terminated, truncated, error) from None
             if not code:
                 return
+        interface = self._interface
         if interface.offer_plain(observation):
             masked = interface.offer_mask(info) if info and not terminated else False
         else:
@@ -200,7 +199,7 @@ class CompiledAgent(PersistentAgent):
         if interface.supervised:
             interface.offer_label(info)
         interface.observe_offer(masked, reward, terminated, truncated)
-        if interface.quick_act is None:
+        if interface.is_new:
             interface.find_quick_way()
 
     def reset(self) -> None:

@@ -25,7 +25,7 @@ class Interface:
 
     Each Python call costs about as much as a simple learner's step. So `quick_act` and
     `quick_observe` let an agent make the compiled calls itself, which then read the observation
-    too. They are empty if every step has work for Python.
+    too. The call is None if every step has work for Python.
     """
 
     adds_work: ClassVar[bool] = False
@@ -47,8 +47,9 @@ class Interface:
         space: Any = observations.space
         self.holds_mask = any(key in space.spaces for key in language.mask_keys)
         self._batches = batches
-        self.quick_act: tuple[Any, ...] | None = None
-        self.quick_observe: tuple[Any, ...] | None = None
+        self.is_new = True
+        self.quick_act: tuple[Any, ...] = (None,) * 6
+        self.quick_observe: tuple[Any, ...] = (None,) * 5
 
     @functools.cached_property
     def write(self) -> Writer:
@@ -60,12 +61,12 @@ class Interface:
 
     def find_quick_way(self) -> None:
         """After the first step, so that nothing is compiled before it is needed."""
-        self.quick_act = self.quick_observe = ()
+        self.is_new = False
         if self.observations.is_plain and not (self.holds_mask or self.adds_work):
             self._reader = self.observations.reader(self.episode.offered)
-            addresses = self._learner, self._episode, self._reader.address
-            self.quick_act = self._act, *addresses, self.action_of
-            self.quick_observe = () if self.supervised else (self._observe, *addresses)
+            needs = self._learner, self._episode, self._reader.address, self._unread
+            self.quick_act = self._act, *needs, self.action_of
+            self.quick_observe = None if self.supervised else self._observe, *needs
 
     @functools.cached_property
     def _act(self) -> Callable[..., int]:
