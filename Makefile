@@ -28,6 +28,7 @@ wheel-check: $(VENV)/dev-installed
 
 bench: $(BENCH)/installed
 	OMP_NUM_THREADS=1 $(BENCH)/bin/python benchmarks/speed.py
+	$(BENCH)/bin/python benchmarks/forms.py
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -50,6 +50,7 @@ def _rehearse(kind: Any, task: str, preset: str) -> None:
     env = gym.make(task)
     agent = kind(env.observation_space, env.action_space, seed=0, preset=preset)
     gymlcs.train(agent, env, steps=_STEPS, seed=0, progress=False)
+    gymlcs.train(agent, gym.make_vec(task, 2, "sync"), steps=2, seed=0, progress=False)
     observation, _ = env.reset(seed=0)
     with tempfile.TemporaryDirectory() as folder:
         agent.save(path := Path(folder, "agent.lcs"))

@@ -14,7 +14,7 @@ from gymlcs.agents.accuracy.xcs import adaptation
 from gymlcs.agents.accuracy.xcs.linear import prediction
 from gymlcs.agents.accuracy.xcs.model_replay import learner as model_replay
 from gymlcs.agents.accuracy.xcs.trajectory_replay import learner as trajectory_replay
-from tests.agents.worlds import make, records, run
+from tests.agents.worlds import Sampler, make, records, run
 
 pytestmark = pytest.mark.xdist_group("xcs")
 
@@ -54,6 +54,27 @@ def test_the_method_and_its_settings_are_named(kind, name, steps, settings, meth
     assert "None" not in repr(agent)
     twin = pickle.loads(pickle.dumps(agent))
     assert (twin.method, twin.settings_in_use()) == (method, in_use)
+
+
+@pytest.mark.parametrize(
+    ("actions", "preset", "covered"), [(256, "auto", 256), (257, "auto", 1), (257, "classic", 257)]
+)
+def test_of_very_many_actions_only_the_one_taken_is_covered(actions, preset, covered):
+    env = Sampler(gym.spaces.MultiBinary(20), gym.spaces.Discrete(actions))
+    agent = make(XCS, env, preset=preset, population_size=1000)
+    taken = agent.act(np.zeros(20, np.int8))
+    advocated = [rule["action"] for rule in agent.rules()]
+    assert len(advocated) == covered
+    assert taken in advocated
+
+
+def test_an_action_that_waits_to_be_covered_is_tried_before_one_that_has_failed():
+    agent = XCS(gym.spaces.MultiBinary(20), gym.spaces.Discrete(300), seed=0)
+    observation, taken = np.zeros(20, np.int8), set()
+    for _ in range(300):
+        taken.add(int(agent.act(observation, explore=False)))
+        agent.observe(observation, -1.0, True, False)
+    assert len(taken) == 300
 
 
 def test_an_agent_with_one_method_names_none():

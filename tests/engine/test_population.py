@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from gymlcs.encoding.attributes import Attribute
 from gymlcs.encoding.layout import Layout, Percept
+from gymlcs.engine.rules.action_sets import ActionSets
 from gymlcs.engine.rules.key_table import ABSENT, KeyTable
 from gymlcs.engine.rules.population import DRAFT, NOWHERE, TWIN, Population
 from gymlcs.engine.rules.random import Random
@@ -69,6 +70,10 @@ def read(population, slot):
     return population.conditions.ranges(slot)
 
 
+def members(rule_set):
+    return rule_set.slots[: rule_set.size].tolist()
+
+
 def naive_match(ranges, row):
     return all(math.isnan(row[at]) or low <= row[at] <= high for at, (low, high) in ranges.items())
 
@@ -105,7 +110,7 @@ def test_matching_finding_and_containing_agree_with_a_list(attributes, seed):
             population.reindex()
         population.match(percept, found)
         expected = sorted(slot for slot, ranges in oracle.items() if naive_match(ranges, row))
-        assert found.slots[: found.size].tolist() == expected
+        assert members(found) == expected
         one, other = random.choice(list(oracle), 2).tolist()
         contained = naive_contains(oracle[one], oracle[other])
         assert population.conditions.contains(one, other) == contained
@@ -120,7 +125,38 @@ def test_a_set_drops_a_rule_whose_slot_was_reused():
     population.change_numerosity(first, -1)
     assert add(population, {0: (0, 0)}) == first
     population.prune(found)
-    assert found.slots[: found.size].tolist() == [second]
+    assert members(found) == [second]
+
+
+def test_covered_rules_join_a_set_once_and_only_if_they_live():
+    layout = Layout([KINDS[1]])
+    population = Population(layout, 5, 9)
+    found, old = population.new_set(), add(population, {}, action=0)
+    population.match(percept_of(layout, [1]), found)
+    displaced, deleted = add(population, {}, action=1), add(population, {}, action=2)
+    population.change_numerosity(displaced, -1)
+    assert (new := add(population, {}, action=3)) == displaced
+    population.change_numerosity(deleted, -1)
+    population.join_each(found, np.int32([old, displaced, deleted, new, NOWHERE]))
+    assert members(found) == [old, new]
+
+
+@quick
+@given(st.lists(st.integers(0, 3), min_size=1, max_size=16), st.integers(0, 15))
+def test_a_split_match_set_gives_the_action_sets_that_a_search_does(actions, doomed):
+    layout = Layout([Attribute("", 0, 99, ordered=True)])
+    population = Population(layout, 5, 16)
+    slots = [add(population, {0: (0, end)}, action) for end, action in enumerate(actions)]
+    found, searched, split = (population.new_set() for _ in range(3))
+    population.match(percept_of(layout, [2]), found)
+    niches = ActionSets(population)
+    niches.split(found)
+    population.change_numerosity(slots[doomed % len(slots)], -1)
+    add(population, {0: (50, 60)}, actions[doomed % len(slots)])  # in the same slot
+    for action in range(5):
+        population.select(found, action, searched)
+        niches.select(action, split)
+        assert members(split) == members(searched)
 
 
 @quick
