@@ -3,7 +3,6 @@
 python benchmarks/forms.py
 """
 
-import itertools
 from statistics import median
 
 import gymnasium as gym
@@ -52,11 +51,12 @@ class Slides(gym.Env):
         self.slides = [form(plain.sample()) for _ in range(64)]
 
     def reset(self, *, seed=None, options=None):
-        self.shown = itertools.cycle(self.slides)
-        return next(self.shown), {}
+        self.shown = 0
+        return self.slides[0], {}
 
     def step(self, action):
-        return next(self.shown), float(action), False, False, {}
+        reward, self.shown = float(action == self.shown % 4), (self.shown + 1) % 64
+        return self.slides[self.shown], reward, False, False, {}
 
 
 def run(env):

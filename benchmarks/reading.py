@@ -12,14 +12,17 @@ SIZES = [(650, 10), (650, 100), (6500, 10), (6500, 100)]
 
 
 def agent_with(rules, floats):
-    """Every rule tests every float, with both ends. About 100 of them match the centre."""
+    """Every rule has both ends and a slope for every float. 100 of them match the centre."""
     space, random = gym.spaces.Box(0.0, 1.0, (floats,)), np.random.default_rng(0)
     names = [f"x{place}" for place in range(floats)]
     agent = XCS(space, gym.spaces.Discrete(2), seed=0, population_size=rules, feature_names=names)
     ends = random.uniform([0.01, 0.6], [0.4, 0.99], (rules, floats, 2))
     ends[100:, 0, 1] = 0.45
     conditions = (dict(zip(names, spans, strict=True)) for spans in ends.tolist())
-    agent.set_rules({"condition": it, "action": n % 2} for n, it in enumerate(conditions))
+    slopes = dict(zip(names, random.normal(size=floats).tolist(), strict=True))
+    agent.set_rules(
+        {"condition": it, "action": n % 2, "slopes": slopes} for n, it in enumerate(conditions)
+    )
     return agent
 
 
