@@ -82,8 +82,7 @@ class TrajectoryReplayLearner(XCSLearner[ReplayedEpisode]):
         self.replays_per_step, self.trace_decay = REPLAYS_PER_STEP, TRACE_DECAY
         self.gap_widening, self.last_pace, self.mature_after = GAP_WIDENING, LAST_PACE, MATURE_AFTER
         super().__init__(task, config)
-        wide = task.actions > MOST_COVERED_ACTIONS
-        self.covers_late = wide and not self.prediction_model.fits_slopes
+        self.covers_late = task.actions > MOST_COVERED_ACTIONS
         if self.replay:
             self.adaptation.many_steps = Profile(config, replay_tuning(task.layout))
         self.exploration = self.fields["exploration"](self.random, config)
