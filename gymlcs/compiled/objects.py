@@ -1,7 +1,8 @@
 """Lets a kernel look into Python's objects: each operation in Python and as LLVM's instructions.
 
 Inside a kernel an object is its address. It is only borrowed, which is safe because a kernel holds
-the interpreter's lock, and nothing here runs Python code, changes an object or raises.
+the interpreter's lock, and nothing here changes an object or raises. No Python code runs, except
+a key's own `__hash__` and `__eq__`.
 """
 
 import ctypes

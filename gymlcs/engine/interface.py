@@ -66,7 +66,7 @@ class Interface:
             self._reader = self.observations.reader(self.episode.offered)
             needs = self._learner, self._episode, self._reader.address, self._unread
             self.quick_act = self._act, *needs, self.action_of
-            self.quick_observe = None if self.supervised else self._observe, *needs
+            self.quick_observe = (None if self.supervised else self._observe), *needs
 
     @functools.cached_property
     def _act(self) -> Callable[..., int]:

@@ -44,15 +44,16 @@ class VectorView:
     def _connect(self, observations: Any) -> None:
         """Members are offered the rows of one array, so that a batch is read in one call."""
         self._settle(observations)
-        self._interfaces = [self._new_interface(member) for member in range(self.num_envs)]
-        first = self._interfaces[0]
+        interfaces = [self._new_interface(member) for member in range(self.num_envs)]
+        first = interfaces[0]
         self._language, self._layout = first.language, first.learner.layout
         self._observations, self._actions = first.observations, first.actions
         self._rows = np.zeros((self.num_envs, first.episode.observed))
-        for interface, row in zip(self._interfaces, self._rows, strict=True):
+        for interface, row in zip(interfaces, self._rows, strict=True):
             interface.episode.offered = row
         self._write = self._observations.batch_writer(self._rows)
         self._first_faulty = entry_point(Layout.first_faulty, self._layout, self._rows)
+        self._interfaces = interfaces  # last, since compiling may be interrupted
 
     def act(
         self, observations: Any, infos: Any = None, *, explore: bool = True, action: Any = None

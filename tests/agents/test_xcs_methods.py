@@ -68,13 +68,13 @@ def test_of_very_many_actions_only_the_one_taken_is_covered(actions, preset, cov
     assert taken in advocated
 
 
-def test_an_action_that_waits_to_be_covered_is_tried_before_one_that_has_failed():
+def test_a_greedy_move_prefers_a_known_loss_to_an_action_that_has_no_rule():
     agent = XCS(gym.spaces.MultiBinary(20), gym.spaces.Discrete(300), seed=0)
-    observation, taken = np.zeros(20, np.int8), set()
-    for _ in range(300):
-        taken.add(int(agent.act(observation, explore=False)))
-        agent.observe(observation, -1.0, True, False)
-    assert len(taken) == 300
+    observation = np.zeros(20, np.int8)
+    for action, reward in (100, -3.0), (200, -1.0), (299, -2.0):
+        agent.act(observation, action=action)
+        agent.observe(observation, reward, True, False)
+    assert agent.predict(observation)[0] == agent.act(observation, explore=False) == 200
 
 
 def test_an_agent_with_one_method_names_none():

@@ -6,6 +6,7 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode
 
 from gymlcs.agents import QLearning
+from gymlcs.engine import vector
 from tests.agents.worlds import records
 
 pytestmark = pytest.mark.xdist_group("q-learning")
@@ -79,3 +80,14 @@ def test_a_member_that_is_resetting_may_show_anything():
     view.act(LAST_IS_BAD)
     view.observe(LAST_IS_BAD, [1, 1, np.nan], NOBODY, NOBODY)
     assert sum(rule["experience"] for rule in agent.rules()) == 5
+
+
+def test_a_first_step_that_was_interrupted_can_be_taken_again(monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    agent, view = view_of()
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(vector, "entry_point", interrupt)
+        view.act(ROWS)
+    assert course(agent, view) == course(*view_of())

@@ -145,6 +145,7 @@ class Conditions(Struct):
 
     @kernel
     def intervals_match(self, slot: int, percept: Percept) -> bool:
+        """By the furthest that a value lies outside, which needs no branch."""
         excess = 0.0
         for dimension in range(self.layout.dimensions):
             value = percept.values[dimension]  # a missing value is NaN, and outside nothing

@@ -23,8 +23,8 @@ class Roulette(Struct):
     def __init__(self, slots: int) -> None:
         self.tickets = np.zeros(slots, np.int64)
         self.fan_bits = (slots.bit_length() + 1) // 3
-        self.twigs = np.zeros(1 + (slots - 1 >> self.fan_bits), np.int64)
-        self.branches = np.zeros(1 + (slots - 1 >> 2 * self.fan_bits), np.int64)
+        self.twigs = np.zeros(1 + ((slots - 1) >> self.fan_bits), np.int64)
+        self.branches = np.zeros(1 + ((slots - 1) >> (2 * self.fan_bits)), np.int64)
 
     def restored(self) -> None:
         require((self.tickets >= 0) & (self.tickets <= MAX_TICKETS), "a vote is out of range")

@@ -106,13 +106,8 @@ class XCSLearner(RuleLearner[E]):
 
     @kernel
     def cover_gaps(self, episode: E) -> bool:
-        """An action that waits to be covered is worth what its new rule would predict."""
-        if not self.covers_late or self.layout.scale.is_new():
-            return self.cover_missing_actions(episode)
-        for action in range(self.actions):
-            if episode.weights[action] == 0.0:
-                episode.predictions[action] = self.initial_prediction
-        return False
+        waits = self.covers_late and not self.layout.scale.is_new()
+        return not waits and self.cover_missing_actions(episode)
 
     # Reinforcement
 
