@@ -41,8 +41,8 @@ class MatchIndex(Struct):
         self.first_row = np.cumsum(np.r_[_NOBODY + 1, rows_of(layout)], dtype=np.int64)
         self.exact = layout.dimensions == 0 and bool(np.all(layout.symbol_count <= _ROWS))
         words = -(-len(conditions.care) // (64 * _BLOCK)) * _BLOCK
-        self.alive, self.rejected = np.zeros(words, np.int64), aligned(1, words)[0]
-        self.rejects = aligned(int(self.first_row[-1]), words)
+        self.alive, self.rejected = np.zeros(words, np.int64), _aligned(1, words)[0]
+        self.rejects = _aligned(int(self.first_row[-1]), words)
         self.input_rows = np.zeros(layout.width + 8, np.int64)
         self.survivors = np.zeros(len(conditions.care) + 4, np.int32)
 
@@ -141,8 +141,8 @@ class MatchIndex(Struct):
                 rejected[word] |= a[word] | b[word] | c[word] | d[word]
 
 
-def aligned(rows: int, words: int) -> np.ndarray:
-    """Zeros that start on a cache line, so that no vector or record straddles two needlessly."""
+def _aligned(rows: int, words: int) -> np.ndarray:
+    """Zeros that start on a cache line, so that no vector load straddles two."""
     memory = np.zeros(rows * words + 8, np.int64)
     start = -memory.ctypes.data % 64 // 8
     return memory[start : start + rows * words].reshape(rows, words)

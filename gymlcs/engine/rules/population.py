@@ -9,7 +9,7 @@ from gymlcs.compiled import Floats2D, Ints, Ints2D, Slots, Struct, kernel, requi
 from gymlcs.compiled.bits import scramble
 from gymlcs.encoding.layout import Layout, Percept
 from gymlcs.engine.rules.conditions import Conditions
-from gymlcs.engine.rules.match_index import MatchIndex, aligned, rows_of
+from gymlcs.engine.rules.match_index import MatchIndex, rows_of
 from gymlcs.engine.rules.record import rule_record
 from gymlcs.engine.rules.rule_set import DRAFTS, RuleSet
 
@@ -65,8 +65,8 @@ class Population(Struct):
                 f"{needed / 2**30:.0f} GiB and the limit is {MAX_BYTES // 2**30}: lower either"
             )
         self.limit, self.actions, self.end = limit, actions, DRAFTS
-        self.rule_words = aligned(slots, record.itemsize // 8)
-        self.rules = self.rule_words.view(record).reshape(slots)
+        self.rules = np.zeros(slots, record)
+        self.rule_words = self.rules.view(np.int64).reshape(slots, -1)
         self.conditions = Conditions(layout, slots)
         self.consequent = np.zeros((slots, consequent_words), np.int64)
         self.extra = np.zeros((slots, extras))

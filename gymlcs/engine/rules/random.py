@@ -12,9 +12,6 @@ _GOLDEN_GAMMA = 0x9E3779B97F4A7C15 - 2**64
 
 class Random(Struct):
     state: Ints
-    last_probability: float
-    log_of_failure: float
-    """Kept by `failures`, which is asked about one probability over and over."""
 
     saved = ["state"]
 
@@ -53,6 +50,4 @@ class Random(Struct):
         """How many trials fail before one succeeds: one draw in place of one for each."""
         if probability <= 0.0:
             return 2**40
-        if probability != self.last_probability:
-            self.last_probability, self.log_of_failure = probability, math.log1p(-probability)
-        return int(min(math.log(1.0 - self.uniform()) / self.log_of_failure, 2.0**40))
+        return int(min(math.log(1.0 - self.uniform()) / math.log1p(-probability), 2.0**40))

@@ -12,10 +12,12 @@ def averaging_rate(experience: int, learning_rate: float) -> float:
 @kernel
 def accuracy(error: float, threshold: float, falloff: float, power: int) -> float:
     """κ = 1 below ε₀, and α (ε / ε₀)^-ν from there on."""
-    ratio, result = threshold / max(error, threshold), falloff
+    if error < threshold:
+        return 1.0
+    ratio, result = threshold / error, falloff
     for _ in range(power):
         result *= ratio
-    return 1.0 if error < threshold else result
+    return result
 
 
 @kernel
@@ -23,7 +25,7 @@ def deletion_vote(
     set_size: float, numerosity: int, fitness: float, mean_fitness: float, share: float
 ) -> float:
     """Kovacs's scheme (1999): the niche's size, raised for a rule below δ of the mean fitness."""
-    unfit = fitness < share * mean_fitness * numerosity
-    return (
-        set_size * numerosity * max(unfit * (mean_fitness * numerosity / max(fitness, 1e-200)), 1.0)
-    )
+    vote = set_size * numerosity
+    if fitness < share * mean_fitness * numerosity:
+        vote *= mean_fitness * numerosity / max(fitness, 1e-200)
+    return vote

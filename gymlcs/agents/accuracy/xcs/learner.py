@@ -372,6 +372,6 @@ class XCSLearner(RuleLearner[E]):
         """A vote is renewed when its rule changes, with the mean fitness of that moment."""
         rule = self.population.rules[slot]
         mean = self.total_fitness / self.population.numerosity
-        share = self.deletion_share * (rule.experience > self.deletion_experience)
+        share = self.deletion_share if rule.experience > self.deletion_experience else 0.0
         vote = deletion_vote(rule.set_size, rule.numerosity, rule.fitness, mean, share)
         return _TICKETS_PER_VOTE * vote
