@@ -1,5 +1,6 @@
 """What it costs to read default XCS's rules: python benchmarks/reading.py"""
 
+import gc
 import timeit
 
 import gymnasium as gym
@@ -27,7 +28,8 @@ def agent_with(rules, floats):
 
 
 def milliseconds(work, calls):
-    return f"{min(timeit.repeat(work, 'import gc; gc.enable()', number=calls, repeat=5)) / calls * 1e3:.3g}"
+    seconds = min(timeit.repeat(work, gc.enable, number=calls, repeat=5))
+    return f"{seconds / calls * 1e3:.3g}"
 
 
 def row(rules, floats):

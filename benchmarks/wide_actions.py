@@ -47,23 +47,26 @@ class Dial(gym.Env):
         return self.input, reward, self.steps == self.length, False, {}
 
 
-def run(task, actions, steps):
+def run(task, actions, steps, cover_all=False):
     env = Dial(*TASKS[task], actions)
     agent = XCS(env.observation_space, env.action_space, seed=SEED)
+    if cover_all:
+        agent._learner.covers_late = False
     cost = microseconds_per_step(agent, env, steps, SEED)
     learned = gymlcs.evaluate(agent, env, episodes=500 // env.length, seed=0)
     return agent.method, f"{cost:,.0f}", f"{learned.mean_return / env.length:.2f}"
 
 
-def row(task, actions, steps):
+def row(task, actions, options):
     run(task, actions, steps=2)  # to compile
-    return task, f"{actions:,}", *run(task, actions, steps)
+    return task, f"{actions:,}", *run(task, actions, options.steps, options.cover_all)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, default=10_000)
     parser.add_argument("--actions", type=int, nargs="+", default=ACTIONS)
+    parser.add_argument("--cover-all", action="store_true", help="as with few actions")
     options = parser.parse_args()
-    rows = (row(task, actions, options.steps) for task in TASKS for actions in options.actions)
+    rows = (row(task, actions, options) for task in TASKS for actions in options.actions)
     print_table(["Observations", "Actions", "Method", "µs a step", "Reward a step"], rows)

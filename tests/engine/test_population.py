@@ -135,7 +135,8 @@ def test_covered_rules_join_a_set_once_and_only_if_they_live():
     population.match(percept_of(layout, [1]), found)
     displaced, deleted = add(population, {}, action=1), add(population, {}, action=2)
     population.change_numerosity(displaced, -1)
-    assert (new := add(population, {}, action=3)) == displaced
+    new = add(population, {}, action=3)
+    assert new == displaced
     population.change_numerosity(deleted, -1)
     population.join_each(found, np.int32([old, displaced, deleted, new, NOWHERE]))
     assert members(found) == [old, new]
