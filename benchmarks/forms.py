@@ -24,8 +24,9 @@ def named_lists(row):
     return {name: part.tolist() for name, part in named(row).items()}
 
 
-HALVES = spaces.MultiDiscrete([3] * 4), spaces.MultiDiscrete([3] * 3), spaces.Discrete(3)
-PARTS = spaces.Dict(list(zip(("left", "right", "last"), HALVES, strict=True)))
+PARTS = spaces.Dict(
+    left=spaces.MultiDiscrete([3] * 4), right=spaces.MultiDiscrete([3] * 3), last=spaces.Discrete(3)
+)
 FORMS = [
     ("int8, for a `MultiDiscrete`", CELLS, CELLS, np.int8),
     ("float32, for a `MultiDiscrete`", CELLS, CELLS, np.float32),

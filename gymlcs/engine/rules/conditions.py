@@ -141,18 +141,11 @@ class Conditions(Struct):
             difference = self.bits[slot, word] ^ percept.bits[word]
             if difference & self.care[slot, word] & percept.known[word]:
                 return False
-        return self.intervals_match(slot, percept)
-
-    @kernel
-    def intervals_match(self, slot: int, percept: Percept) -> bool:
-        """By the furthest that a value lies outside, which needs no branch."""
-        excess = 0.0
+        outside = False
         for dimension in range(self.layout.dimensions):
             value = percept.values[dimension]  # a missing value is NaN, and outside nothing
-            below, above = self.lower[slot, dimension] - value, value - self.upper[slot, dimension]
-            excess = below if below > excess else excess
-            excess = above if above > excess else excess
-        return excess == 0.0
+            outside |= (value < self.lower[slot, dimension]) | (value > self.upper[slot, dimension])
+        return not outside
 
     @kernel
     def contains(self, general: int, specific: int) -> bool:
@@ -186,6 +179,6 @@ class Conditions(Struct):
             digest = scramble(scramble(digest ^ self.care[slot, word]) ^ self.bits[slot, word])
         for dimension in range(self.layout.dimensions):
             # Adding zero makes the two zeros, which are equal, one.
-            lower = scramble(float_bits(self.lower[slot, dimension] + 0.0))
-            digest = scramble(digest ^ lower ^ float_bits(self.upper[slot, dimension] + 0.0))
+            digest = scramble(digest ^ float_bits(self.lower[slot, dimension] + 0.0))
+            digest = scramble(digest ^ float_bits(self.upper[slot, dimension] + 0.0))
         return digest

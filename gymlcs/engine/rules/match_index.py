@@ -103,10 +103,6 @@ class MatchIndex(Struct):
             for place in range(count):
                 found.slots[place] = self.survivors[place]
             size = count
-        elif layout.symbols == 0:
-            for place in range(count):
-                slot = found.slots[np.uint64(size)] = self.survivors[place]
-                size += self.conditions.intervals_match(slot, percept)
         else:
             for place in range(count):
                 slot = found.slots[np.uint64(size)] = self.survivors[place]
