@@ -7,6 +7,7 @@ import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 from typing import BinaryIO
 
@@ -18,6 +19,21 @@ def write(path: str | os.PathLike[str], content: str | bytes) -> None:
     """Replace the file at `path`. Text is written as UTF-8, with its line ends as they are."""
     with replacing(path) as file:
         file.write(content.encode() if isinstance(content, str) else content)
+
+
+def back_up(path: Path) -> Path | None:
+    """Copy a file that is about to be replaced to NAME.bak, or NAME.bak2 and so on.
+
+    No earlier copy is ever replaced. Returns the copy, or None if there was nothing to keep.
+    """
+    if not (path.is_file() and (content := path.read_bytes())):
+        return None
+    names = (Path(f"{path}.bak{number if number > 1 else ''}") for number in count(1))
+    copy = next(name for name in names if not os.path.lexists(name))
+    write(copy, content)
+    with suppress(OSError):  # some mounts keep no modes
+        shutil.copystat(path, copy)
+    return copy
 
 
 @contextmanager

@@ -1,12 +1,10 @@
 """`gymlcs train` and `gymlcs evaluate`."""
 
 import re
-import shutil
 import signal
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import partial
-from itertools import count
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -254,12 +252,7 @@ def _resumed(file: Path, env: Env, asked: Any, setting_names: list[str]) -> Any:
 
 def back_up(file: Path) -> None:
     """A forgotten --resume loses nothing, however often it is forgotten."""
-    if file.is_file() and file.stat().st_size:
-        names = (Path(f"{file}.bak{number if number > 1 else ''}") for number in count(1))
-        backup = next(name for name in names if not name.exists())
-        atomic.write(backup, file.read_bytes())
-        with suppress(OSError):  # some mounts keep no modes
-            shutil.copystat(file, backup)
+    if backup := atomic.back_up(file):
         output.show(f"The previous {file} is kept as {backup}.")
 
 
