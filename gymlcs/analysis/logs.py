@@ -1,104 +1,95 @@
-"""`imitate`: distils the policy behind a log. The log plays both the teacher and the task."""
+"""`imitate`: the short list behind a log, and how far it agrees with steps that were held out."""
 
 import sys
-from collections.abc import Iterator, Mapping
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
-from gymnasium import spaces
+from numpy.typing import NDArray
 
 from gymlcs.agents.rule_list import RuleList
-from gymlcs.analysis.distillation.arena import Arena
-from gymlcs.analysis.distillation.distill import DEFAULT_STEPS, distilled
-from gymlcs.envs.base import named
-from gymlcs.envs.dataset import Dataset
+from gymlcs.analysis.cases import as_set
+from gymlcs.analysis.induction import Induction, Steps
+from gymlcs.analysis.log_reading import Log, read_log
+from gymlcs.model.actions import Constant
+from gymlcs.model.policy import Clause, Policy
 from gymlcs.training.checks import count
 
-FEWEST_STEPS, _HELD_OUT, _MOST_HELD_OUT = 10, 0.1, 5_000
-_QUESTIONS = 25
-"""The logged steps that make one episode of the quiz."""
-_NOT_OBSERVED = "reward", "terminated", "truncated", "episode"
-
-Step = tuple[Any, Any]
-"""An observation, and the action that was taken there."""
+_FOLDS, _ENOUGH_HELD_OUT = 5, 2000
+"""Folds are held out in turn, until each action has had so many steps held out, or all."""
+_VISITS = 10
+"""Observations that are met so often on average recur by nature, and are no copies."""
 
 
-def imitate(log: Any, *, max_rules: int | None = None, seed: int | None = None) -> RuleList:
+def imitate(
+    log: Any, *, max_rules: int | None = None, keep: Any = None, seed: int | None = None
+) -> RuleList:
     """A short `RuleList` that takes the discrete actions of a log. It needs no environment.
 
-    `log` is a Minari data set, or a DataFrame with a column `action`, whose other columns are the
-    observation (except `reward`, `terminated`, `truncated` and `episode`). A line on standard error
-    says how often the list agrees with steps that were held out.
+    `log` is a Minari data set, or a DataFrame with a column `action`. Columns that are known only
+    after the action are left out, but for those named in `keep`. Standard error says which they
+    are, and for each action how often it is taken rightly in steps that were held out.
     """
     most_rules = None if max_rules is None else count("max_rules", max_rules)
-    if hasattr(log, "iterate_episodes"):
-        observed, actions, steps = log.observation_space, log.action_space, list(_minari_steps(log))
-    elif "action" in getattr(log, "columns", ()):
-        observed, actions, steps = _table_steps(log)
-    else:
-        raise TypeError("imitate takes a Minari data set, or a DataFrame with a column 'action'")
-    if isinstance(actions, spaces.Box):
-        raise ValueError(f"imitate needs discrete actions, not {actions}")
-    if len(steps) < FEWEST_STEPS:
-        raise ValueError(f"the log has {len(steps)} steps, and needs at least {FEWEST_STEPS}")
-
-    steps = [steps[at] for at in np.random.default_rng(seed).permutation(len(steps))]
-    split = min(int(_HELD_OUT * len(steps)), _MOST_HELD_OUT)
-    quiz = _Quiz(observed, actions, steps[split:])
-    arena = Arena(quiz, min(DEFAULT_STEPS, 20_000 + 40 * len(steps)), seed)
-    policy, _ = distilled(lambda _: quiz.answer, arena, most_rules)
-    share = np.mean(
-        [np.array_equal(policy.predict(seen)[0], taken) for seen, taken in steps[:split]]
-    )
-    print(
-        f"gymlcs: the list takes the logged action in {share:.1%} of {split:,} held-out steps.",
-        file=sys.stderr,
-    )
-    return policy
+    read, random = read_log(log, keep), np.random.default_rng(seed)
+    language, steps = read.language, Steps(read.language, read.inputs, read.actions)
+    everything, held_out, right = (1 << steps.count) - 1, 0, 0
+    folds, copies = _folds(read, random)
+    for fold in folds:
+        trial = Induction(steps, everything ^ fold, copies, random).best_list(most_rules)
+        held_out |= fold
+        right |= steps.agreeing(steps.decided_by(trial.conditions, fold), trial.actions)
+        if all((it & held_out).bit_count() >= _ENOUGH_HELD_OUT for it in steps.taking.values()):
+            break
+    found = Induction(steps, everything, copies, random).best_list(most_rules)
+    clauses = [
+        Clause(steps.as_tests(tests), Constant(language.actions.names[action]))
+        for tests, action in zip([*found.conditions, ()], found.actions, strict=True)
+    ]
+    for line in (*_agreement(steps, held_out, right), *_lost(steps, found.actions), *read.notes):
+        print(f"gymlcs: {line}", file=sys.stderr)
+    return RuleList._of(Policy(language, clauses))
 
 
-def _minari_steps(log: Any) -> Iterator[Step]:
-    for episode in log.iterate_episodes():
-        for at, action in enumerate(episode.actions):
-            yield _row(episode.observations, at), action
+def _folds(log: Log, random: np.random.Generator) -> tuple[list[int], float]:
+    """The folds, and how many copies of itself a step usually has.
+
+    A step is much like its neighbours and its copies, so it is held out together with them.
+    """
+    size, inputs = len(log.actions), log.inputs
+    order = np.argsort(log.episodes, kind="stable")
+    episodes = log.episodes[order]
+    has_episodes = 1 < np.bincount(episodes).max() <= size / 2
+    places = episodes.searchsorted(episodes) if has_episodes else np.arange(size)
+    folds: NDArray[np.int64] = np.empty(size, np.int64)
+    folds[order] = places * _FOLDS // size
+    shuffled = random.permutation(size)
+    rows = (inputs[shuffled] + 0.0).view(f"V{inputs[0].nbytes}").ravel()
+    _, first, copy_of = np.unique(rows, return_index=True, return_inverse=True)
+    is_discrete, copies = not (inputs % 1 > 0).any(), 1.0
+    if not (_VISITS * len(first) <= size or (has_episodes and is_discrete)):
+        folds[shuffled] = folds[shuffled[first[copy_of]]]
+        copies = float(np.median(np.bincount(copy_of)))
+    return [as_set(folds == fold) for fold in np.unique(folds) if (folds != fold).any()], copies
 
 
-def _row(batch: Any, at: int) -> Any:
-    if isinstance(batch, Mapping):
-        return {key: _row(part, at) for key, part in batch.items()}
-    return tuple(_row(part, at) for part in batch) if isinstance(batch, tuple) else batch[at]
+def _agreement(steps: Steps, held_out: int, right: int) -> list[str]:
+    if not held_out:
+        return ["the steps are too much alike for any to be held out."]
+
+    def share(members: int) -> str:
+        return (
+            f"{(members & right).bit_count() / members.bit_count():.1%} of {members.bit_count():,}"
+        )
+
+    sets = {steps.language.actions.names[a]: it & held_out for a, it in steps.taking.items()}
+    each = "".join(f"\n  {name}: {share(members)}" for name, members in sets.items())
+    return [f"the logged action is taken in {share(held_out)} held-out steps.{each}"]
 
 
-def _table_steps(log: Any) -> tuple[gym.Space, gym.Space, list[Step]]:
-    """Actions that are logged as numbers keep them; words are numbered in sorted order."""
-    observed = log.drop(columns=["action", *_NOT_OBSERVED], errors="ignore")
-    table = Dataset(observed, log["action"])
-    classes, batch = table.classes, table.encode(observed)
-    if all(isinstance(label, int) for label in classes):
-        actions = spaces.Discrete(classes[-1] - classes[0] + 1, start=classes[0])
-    else:
-        actions = named(spaces.Discrete(len(classes)), action_names=list(map(str, classes)))
-        classes = list(range(len(classes)))
-    steps = [(_row(batch, at), int(classes[table._answers[at]])) for at in table._rows]
-    return table.observation_space, actions, steps
-
-
-class _Quiz(gym.Env):
-    """Shows logged observations at random, and pays 1 for the logged action."""
-
-    def __init__(self, observed: gym.Space, actions: gym.Space, steps: list[Step]) -> None:
-        self.observation_space, self.action_space, self._steps = observed, actions, steps
-
-    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
-        super().reset(seed=seed)
-        self._rows = self.np_random.integers(len(self._steps), size=_QUESTIONS + 1).tolist()
-        return self._question(), {}
-
-    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        reward = float(np.array_equal(action, self.answer))
-        return self._question(), reward, not self._rows, False, {}
-
-    def _question(self) -> Any:
-        observation, self.answer = self._steps[self._rows.pop()]
-        return observation
+def _lost(steps: Steps, taken: list[int]) -> list[str]:
+    lost = [
+        f"{steps.language.actions.names[action]} ({logged.bit_count():,} of {steps.count:,} steps)"
+        for action, logged in steps.taking.items()
+        if action not in taken
+    ]
+    return [f"no rule takes {', '.join(lost)}."] if lost else []
