@@ -124,11 +124,19 @@ class Actions:
         return self.names.index(action)
 
     def legal(self, mask: Any, batch: tuple[int, ...] = ()) -> NDArray[np.bool_]:
-        """An `action_mask` as one flag per index. MultiDiscrete also takes a mask per component."""
+        """An `action_mask` as one flag per index.
+
+        A joint action also takes a mask for each component: as a tuple, or else one after another
+        if that cannot be mistaken for a flag for each index.
+        """
         if batch and isinstance(mask, np.ndarray) and mask.dtype == object and mask.shape == batch:
             # Gymnasium batches lists and tuples as objects, with None for a member that gave none.
             every = np.ones(self.count, bool)
             return np.array([every if one is None else self.legal(one) for one in mask])
+        if isinstance(mask, list) and mask and not batch and np.ndim(mask[0]):
+            mask = tuple(mask)
+        elif not isinstance(mask, tuple) and self._is_by_component(np.shape(mask), batch):
+            mask = tuple(np.split(np.asarray(mask), np.cumsum(self.sizes[:-1]), axis=-1))
         if isinstance(mask, tuple) and mask and np.ndim(mask[0]) > len(batch):
             if [np.shape(part) for part in mask] == [(*batch, size) for size in self.sizes]:
                 digits = np.unravel_index(np.arange(self.count), self.sizes)
@@ -137,6 +145,9 @@ class Actions:
         elif np.shape(mask) == (*batch, self.count) and np.asarray(mask).dtype.kind in "biuf":
             return np.asarray(mask) != 0
         raise ValueError(f"action_mask needs {self.count} flags, got {reprlib.repr(mask)}")
+
+    def _is_by_component(self, shape: tuple[int, ...], batch: tuple[int, ...]) -> bool:
+        return shape == (*batch, sum(self.sizes)) != (*batch, self.count)
 
 
 def _sizes(space: Any, bins: int | None) -> list[int]:

@@ -159,6 +159,11 @@ def bad_outcome(reward: Any, terminated: Any, truncated: Any, error: Exception) 
     return ValueError(f"cannot learn from {outcome}: {error}")
 
 
+def bad_reward(reward: Any) -> ValueError:
+    found = "NaN" if np.isnan(reward) else reward
+    return ValueError(f"the reward is {found}: expected a number within ±{cycle.MAX_REWARD}")
+
+
 def refusal(code: int, episode: Episode, reward: Any = None) -> Exception:
     """The error for one of the codes of `cycle`."""
     if code == cycle.OUT_OF_TURN:
@@ -175,8 +180,7 @@ def refusal(code: int, episode: Episode, reward: Any = None) -> Exception:
             f"{attribute.name} is {found} in the observation: expected {attribute.expected()}"
         )
     if code == cycle.BAD_REWARD:
-        found = "NaN" if np.isnan(reward) else reward
-        return ValueError(f"the reward is {found}: expected a number within ±{cycle.MAX_REWARD}")
+        return bad_reward(reward)
     if code == cycle.EMPTY_MASK:
         return ValueError("action_mask allows no action")
     return ValueError("state is not what this agent's predict() returned")

@@ -8,6 +8,8 @@ from typing import Any, Protocol
 import numpy as np
 from gymnasium import Env
 
+from gymlcs.engine.cycle import MAX_REWARD
+from gymlcs.engine.interface import bad_reward
 from gymlcs.training.checks import check_agent, count
 from gymlcs.training.constrained import constrain_other_members
 from gymlcs.training.fit import check_fit
@@ -71,13 +73,15 @@ def evaluate(
 ) -> Evaluation:
     """Run the greedy policy for `episodes` episodes, through `predict` alone.
 
-    `agent` may also be a Stable-Baselines3 model, or a function from an observation to an action.
+    `agent` may also be a Stable-Baselines3 model, a function from an observation to an action, or
+    an object or module with `predict` or `act`, whose `reset()` is called before each episode.
     Each episode gets its own seed, derived from `seed`, so that all agents meet the same episodes
     however they act. `starts` are options for `env.reset`, used in turn.
     """
     check_agent("evaluate", agent)
-    policy, world = as_policy(agent), normalised(env)
-    check_fit(agent, world)
+    world = normalised(env)
+    policy = as_policy(agent, world)
+    check_fit(policy, world)
     episodes, max_steps = count("episodes", episodes), count("max_steps", max_steps)
     return played(policy, world, episodes, seed, max_steps, starts)
 
@@ -126,16 +130,32 @@ def _play(agent: Policy, env: Env, start: Any, max_steps: int) -> tuple[float, i
             raise
         if type(reward) not in PLAIN_REWARDS:
             reward = plain_reward(reward)
+        if not abs(reward) <= MAX_REWARD:
+            raise bad_reward(reward)
         total += reward
         length += 1
-    succeeded = _succeeded(action, reward, terminated, info or {})
+    succeeded = _stated_success(action, info or {})
+    if succeeded is None:
+        succeeded = _is_goal(reward, total, length) if terminated else _is_enough(total, env)
     return total, length, succeeded, not (terminated or truncated)
 
 
-def _succeeded(action: Any, reward: float, terminated: bool, info: dict[str, Any]) -> bool:
-    """Judge an episode by its last step, on the environment's own word where it gives one."""
+def _stated_success(action: Any, info: dict[str, Any]) -> bool | None:
+    """The environment's own word on an episode's last step, if it gives one."""
     if "is_success" in info:
         return bool(info["is_success"])
     if "correct_action" in info:
         return bool(np.all(action == info["correct_action"]))
-    return bool(terminated and reward > 0)
+    return None
+
+
+def _is_goal(last_reward: float, total: float, length: int) -> bool:
+    """A goal pays far more than the steps before it. A fall pays as they did, or less."""
+    usual = (total - last_reward) / max(length - 1, 1)
+    return bool(last_reward > max(0.0, 2 * usual))
+
+
+def _is_enough(total: float, env: Env) -> bool:
+    """Where the task is to last, as in CartPole, its registered threshold says how long."""
+    threshold = getattr(env.unwrapped.spec, "reward_threshold", None)
+    return threshold is not None and bool(total >= threshold > 0)

@@ -8,6 +8,8 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.vector import VectorEnv
 
+from gymlcs.training.units import check_real_units
+
 _SYMBOLIC = spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary
 _NUMERIC = *_SYMBOLIC, spaces.Box
 
@@ -22,6 +24,7 @@ def check_fit(agent: Any, env: Any) -> None:
         )
     if cause := misfit(agent, env):
         raise ValueError(f"the agent was made for another kind of environment: {cause}")
+    check_real_units(agent, env)
 
 
 def misfit(agent: Any, env: Any) -> str | None:

@@ -23,6 +23,7 @@ from gymlcs.training.normalise import (
 from gymlcs.training.progress import progress_bar
 from gymlcs.training.schedule import Callback, Schedule
 from gymlcs.training.state import History, TrainingState
+from gymlcs.training.units import note_real_units
 from gymlcs.training.vector import run_vector
 
 if TYPE_CHECKING:
@@ -52,6 +53,7 @@ def train(
     check_agent("train", agent)
     world = normalised(env, vector=True)
     check_fit(agent, world)
+    note_real_units(agent, world)
     constrain_other_members(world, agent)
     if not isinstance(callbacks, Iterable):
         raise TypeError(f"callbacks must be a list, not {callbacks!r}")

@@ -1,6 +1,7 @@
 """Masks from an `action_masks()` method, the convention of sb3-contrib's MaskablePPO."""
 
 import copy
+import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -61,6 +62,23 @@ def with_mask(info: Mapping[str, Any], flags: Any, space: Space) -> dict[str, An
     return {**info, "action_mask": mask}
 
 
+def component_flags(mask: Any, space: Any) -> np.ndarray:
+    """A mask as MaskablePPO takes it: the flags of the components, one after another."""
+    if isinstance(mask, tuple):
+        return np.hstack(mask).astype(bool)
+    flags, sizes = np.asarray(mask, bool), _component_sizes(space)
+    if len(sizes) < 2 or flags.size != math.prod(sizes):
+        return flags
+    joint, axes = flags.reshape(sizes), set(range(len(sizes)))
+    parts = [joint.any(axis=tuple(axes - {axis})) for axis in axes]
+    if math.prod(part.sum() for part in parts) != joint.sum():
+        raise ValueError(
+            "this action_mask forbids combinations of values that it allows one by one, and the "
+            "model takes only a mask for each component: make the action space Discrete"
+        )
+    return np.concatenate(parts)
+
+
 def _component_sizes(space: Space) -> list[int]:
     if isinstance(space, spaces.MultiDiscrete):
         return space.nvec.ravel().tolist()
@@ -91,7 +109,9 @@ class RandomPolicy:
         )
         if not sizes:
             return space.sample(np.asarray(mask, bool).astype(np.int8)), None
-        if isinstance(mask, tuple) and np.ndim(mask[0]):
+        if not isinstance(mask, tuple) and len(mask) == sum(sizes) != math.prod(sizes):
+            mask = tuple(np.split(np.asarray(mask), np.cumsum(sizes[:-1])))
+        if isinstance(mask, tuple | list) and np.ndim(mask[0]):
             digits = [space.np_random.choice(np.flatnonzero(part)) for part in mask]
         else:
             digits = list(np.unravel_index(space.np_random.choice(np.flatnonzero(mask)), sizes))

@@ -10,7 +10,10 @@ import numpy as np
 from gymnasium import Env, Wrapper
 from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 
+from gymlcs.engine.cycle import MAX_REWARD
+from gymlcs.engine.interface import bad_reward
 from gymlcs.training.masks import mask_method, member_mask_method, with_mask
+from gymlcs.training.scaling import RealUnits, RealUnitsVector, Scaling
 from gymlcs.training.stable_baselines import FirstMember, FromVecEnv, is_vec_env
 
 PLAIN_REWARDS = frozenset({float, int, np.float64})
@@ -29,22 +32,31 @@ def normalised(env: Any, *, vector: bool) -> "Normalised | NormalisedVector": ..
 def normalised(env: Any, *, vector: bool = False) -> "Normalised | NormalisedVector":
     """`env` as a Gymnasium environment with plain rewards and its mask in `info["action_mask"]`.
 
+    Observations and rewards are in real units, whatever wrappers scale them by running statistics.
     With `vector`, a vector environment stays one. Without, a Stable-Baselines3 `VecEnv` is played
     through its first member. Whoever made `env` closes it.
     """
     if isinstance(env, Normalised):
         return env
     if isinstance(env, Env):
-        return Normalised(env)
+        return Normalised(_in_real_units(env, env))
     if is_vec_env(env):
-        envs = NormalisedVector(FromVecEnv(env))
-        return envs if vector else Normalised(FirstMember(envs))
+        if vector:
+            return NormalisedVector(_in_real_units(FromVecEnv(env), env))
+        return Normalised(_in_real_units(FirstMember(NormalisedVector(FromVecEnv(env))), env))
     if isinstance(env, VectorEnv):
         if vector:
-            return NormalisedVector(env)
+            return NormalisedVector(_in_real_units(env, env))
     elif hasattr(env, "step") and hasattr(env, "action_space") and not isinstance(env, type):
         raise TypeError(f"{env!r} is no gymnasium.Env: it may be that {OLD_INTERFACE}")
     raise TypeError(f"expected one environment, as gymnasium.make gives, not {env!r}")
+
+
+def _in_real_units(world: Any, source: Any) -> Any:
+    """`world` is `source`, or steps it."""
+    if not (scaling := Scaling(source)).is_needed:
+        return world
+    return RealUnits(world, scaling) if isinstance(world, Env) else RealUnitsVector(world, scaling)
 
 
 class Normalised(Wrapper):
@@ -52,7 +64,8 @@ class Normalised(Wrapper):
 
     def __init__(self, env: Env) -> None:
         super().__init__(env)
-        self._action_masks = mask_method(env)
+        is_informed = isinstance(env.unwrapped, FirstMember)
+        self._action_masks = None if is_informed else mask_method(env)
         self.quickest: Env = self if self._action_masks else env
         """For a loop that calls `plain_reward` and `name_old_interface` itself, to save a call."""
 
@@ -84,6 +97,8 @@ class Normalised(Wrapper):
             raise
         if type(reward) not in PLAIN_REWARDS:
             reward = plain_reward(reward)
+        if not abs(reward) <= MAX_REWARD:  # type: ignore[arg-type]
+            raise bad_reward(reward)
         if truncated and not terminated:
             with suppress(LookupError):  # as when the mask is read from data that has run out
                 info = self._informed(info)

@@ -65,6 +65,8 @@ class FirstMember(Env):
         self.observation_space = envs.single_observation_space
         self.action_space = envs.single_action_space
         self.others: Any = RandomPolicy(self.action_space)
+        if hasattr(envs.unwrapped, METHOD):  # MaskablePPO learns only where it finds this method
+            self.action_masks = lambda: envs.unwrapped.action_masks()[0]  # type: ignore[attr-defined]
 
     def reset(self, *, seed: Any = None, options: Any = None) -> tuple[Any, Any]:
         self._seen, self._infos = self.envs.reset(seed=seed, options=options)

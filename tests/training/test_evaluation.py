@@ -54,8 +54,28 @@ def test_success_is_the_right_answer_even_where_wrong_ones_are_paid():
 
 @pytest.mark.parametrize("terminates", [True, False])
 def test_a_truncated_episode_is_no_success(terminates):
-    env = Countdown(terminates=terminates)
+    env = Countdown(1, terminates=terminates)
     assert gymlcs.evaluate(make(Tabular, env), env, episodes=1).successes[0] == terminates
+
+
+def test_on_cartpole_a_fall_is_no_success_and_lasting_is():
+    def successes(policy):
+        return gymlcs.evaluate(policy, gym.make("CartPole-v1"), episodes=2, seed=0).successes
+
+    assert not successes(lambda seen: 0).any()
+    assert successes(lambda seen: int(seen @ [0.1, 0.5, 10, 2] > 0)).all()
+
+
+def test_a_goal_is_a_success_also_after_small_rewards():
+    env = gym.wrappers.TransformReward(Countdown(3), lambda _: [0.1, 0.1, 1][env.env._position - 1])
+    assert gymlcs.evaluate(lambda seen: 0, env, episodes=1).successes[0]
+
+
+@pytest.mark.parametrize("reward, name", [(float("nan"), "NaN"), (-float("inf"), "-inf")])
+def test_a_reward_that_is_no_number_is_refused_by_name(reward, name):
+    env = gym.wrappers.TransformReward(Countdown(3), lambda _: reward)
+    with pytest.raises(ValueError, match=f"the reward is {name}"):
+        gymlcs.evaluate(lambda seen: 0, env, episodes=1)
 
 
 def test_bad_arguments_are_named():

@@ -1,6 +1,7 @@
 """The policy that is distilled: it plays, and says how it likes each action where a list plays."""
 
 import copy
+import operator
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,9 @@ class Teacher:
         self.draws_actions = isinstance(policy, PGCS)
         """Whether its policy is a distribution, which may play better than its mode."""
         self.sampling = False
-        self.policy = copy.deepcopy(policy) if self.draws_actions else as_policy(policy)
+        self.policy = copy.deepcopy(policy) if self.draws_actions else as_policy(policy, env)
+        self._question: tuple[Any, ...] = ()
+        self._answer: tuple[Any, Any] = None, None
         settings = dict(policy._language.settings) if self.ours else {}
         has_memory = self.ours and policy._scratch.memory_size > 0
         for name in "register_bits", "always_write":  # a list recalls through its tests instead
@@ -44,6 +47,16 @@ class Teacher:
     def predict(self, observation: Any, state: Any, *, info: Any) -> tuple[Any, Any]:
         if self.sampling:
             return self.policy.predict(observation, state, deterministic=False, info=info)
+        answer = self.policy.predict(observation, state, info=info)
+        if not self.ours:
+            self._question, self._answer = (observation, state, info), answer
+        return answer
+
+    def _asked(self, observation: Any, state: Any, info: Any) -> tuple[Any, Any]:
+        """Where it plays itself, it has just answered: a hidden memory must not move on twice."""
+        question, self._question = self._question, ()
+        if question and all(map(operator.is_, question, (observation, state, info))):
+            return self._answer
         return self.policy.predict(observation, state, info=info)
 
     def advice(
@@ -54,7 +67,7 @@ class Teacher:
         if not actions.outputs:
             likings, state = self.likings(observation, state, info, actions.index(taken))
             return np.array([np.where(limits.legal, likings, -1).argmax()], float), state
-        action, state = self.predict(observation, state, info=info)
+        action, state = self._asked(observation, state, info)
         values = np.ravel(action).astype(float)
         if values.shape != limits.lowest.shape or not np.isfinite(values).all():
             raise ValueError(f"the teacher gave {action!r}, which is no action of {actions.space}")
@@ -64,7 +77,7 @@ class Teacher:
         self, observation: Any, state: Any, info: Any, taken: int
     ) -> tuple[NDArray[np.float64], Any]:
         """From 0 to 1 for each action; and the teacher's memory, had it taken this one."""
-        action, state = self.policy.predict(observation, state, info=info)
+        action, state = self._asked(observation, state, info)
         likings = np.zeros(self.language.actions.count)
         if self.ours:
             episode = self.policy._scratch

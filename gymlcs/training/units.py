@@ -1,0 +1,75 @@
+"""Whether one of our agents has learned from scaled observations, as in a loop of its owner's.
+
+No file says so. But an agent keeps the mean and the deviation of each value that it has seen, and
+those are either about 0 and 1, or about those of the real values.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from gymlcs.training.scaling import scaling_in
+
+_FEWEST_STEPS = 30
+_STANDARD_MISFIT = 0.9
+"""Values that were scaled as they came are at most so far from mean 0 and deviation 1."""
+_CLEARLY = 0.5
+_WRAPPERS = "VecNormalize or NormalizeObservation"
+
+
+def note_real_units(agent: Any, world: Any) -> None:
+    """What `train` has taught needs no guess."""
+    if scaling_in(world) and hasattr(agent, "_learner"):
+        agent._has_real_units = True
+
+
+def may_have_scaled_units(agent: Any) -> bool:
+    return _seen(agent) is not None
+
+
+def has_scaled_units(agent: Any, moments: Any) -> bool:
+    """`moments` are the means and deviations of the real values, if the wrapper knows them yet."""
+    if (seen := _seen(agent)) is None:
+        return False
+    known = moments is not None and seen.shape[1] % moments.shape[1] == 0
+    real = np.tile(moments, seen.shape[1] // moments.shape[1]) if known else np.ones_like(seen)
+    telling = (seen[1] > 0) & (real[1] > 0)
+    if not telling.any():
+        return False
+    seen, real = seen[:, telling], real[:, telling]
+    as_scaled = _misfit(seen, np.array([[0.0], [1.0]]))
+    is_standard = as_scaled.max() < _STANDARD_MISFIT
+    if known:
+        return bool(as_scaled.sum() < _misfit(seen, real).sum() * (1 if is_standard else _CLEARLY))
+    if is_standard:
+        raise ValueError(
+            f"the agent seems to have learned from observations that {_WRAPPERS} had scaled, and "
+            "this wrapper does not have those statistics: give the environment in which it "
+            "learned; or, if it learned in real units, leave the wrapper out"
+        )
+    return False
+
+
+def check_real_units(agent: Any, world: Any) -> None:
+    if (scaling := scaling_in(world)) and has_scaled_units(agent, scaling.moments):
+        raise ValueError(
+            f"the agent has learned from observations that {_WRAPPERS} had scaled, so its rules "
+            "are not in real units: gymlcs.distill(agent, env) gives a list that is, and so does "
+            "a new agent in gymlcs.train"
+        )
+
+
+def _seen(agent: Any) -> Any:
+    """The means and deviations of its ordered inputs, in two rows; None if they tell nothing."""
+    if not hasattr(agent, "_learner") or getattr(agent, "_has_real_units", False):
+        return None
+    scale = agent._learner.layout.scale
+    count = sum(attribute.ordered for attribute in agent._observations.attributes)
+    if not count or agent._learner.steps < _FEWEST_STEPS or not scale.counts[:count].all():
+        return None
+    return np.array([scale.means, np.sqrt(scale.squares / np.maximum(scale.counts, 1))])[:, :count]
+
+
+def _misfit(seen: Any, expected: Any) -> Any:
+    shift = np.abs(seen[0] - expected[0]) / np.maximum(seen[1], expected[1])
+    return np.log1p(shift) + np.abs(np.log(seen[1] / expected[1]))
