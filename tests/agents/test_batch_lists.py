@@ -20,7 +20,7 @@ from gymlcs.agents.pittsburgh.batch.pruning import Pruner, error_bits, surprise
 from gymlcs.agents.pittsburgh.batch.table import Table
 from gymlcs.engine.rules.random import Random
 from gymlcs.model.language import Language
-from gymlcs.model.tests import Interval
+from gymlcs.model.tests import Interval, Missing
 from tests.agents.worlds import Sampler, make, records, run
 
 TWO = spaces.Discrete(2)
@@ -305,3 +305,14 @@ def test_what_cannot_be_held_is_refused():
         GAssist(PLANE, TWO).set_rules("IF earlier: x[0] > 1 THEN action 1")
     with pytest.raises(ValueError, match="no rows"):
         GAssist(PLANE, TWO)._fit_table(np.zeros((0, 2)), np.zeros(0))
+
+
+def test_a_gene_that_excludes_only_an_empty_cell_still_shuts_out_gaps():
+    language = Language(PLANE, TWO, {})
+    rows = np.array([[0.0, 0], [9, 9], [np.nan, 9]])
+    gappy, whole = (
+        columns_of(language.attributes[at], at, rows, (3,), "width")[0] for at in (0, 1)
+    )
+    assert gappy.tests(0b101) == [~Missing(language.attributes[0].name)]
+    assert passing(gappy.tests(0b101), rows, language).tolist() == [True, True, False]
+    assert gappy.tests(0b111) == whole.tests(0b101) == []

@@ -11,7 +11,7 @@ from gymlcs.agents.pittsburgh.batch.drafts import ColumnTest
 from gymlcs.compiled import Floats, Ints
 from gymlcs.encoding.attributes import Attribute
 from gymlcs.encoding.layout import MISSING
-from gymlcs.model.tests import Interval, Symbol, SymbolSet
+from gymlcs.model.tests import Interval, Missing, Symbol, SymbolSet
 
 MAX_CELLS = 62
 """Of a column whose tests are the bits of one word."""
@@ -29,6 +29,7 @@ class Column:
     cell_of: Ints
     """The cell of each of those."""
     cells: int
+    has_gaps: bool
 
     def codes(self, rows: NDArray[np.float64]) -> Ints:
         """Each row's cell, or `MISSING`. The rows are among those that it was made from."""
@@ -40,10 +41,12 @@ class Column:
         """None if no example passes."""
         cells = np.array([allowed >> cell & 1 for cell in range(self.cells)], bool)
         passes = cells[self.cell_of]
-        if cells.all() or (passes.any() and passes.all()):
+        if cells.all():
             return []
         if not passes.any():
             return None
+        if passes.all():  # only empty cells fail, and so do the gaps
+            return [~Missing(self.attribute.name)] if self.has_gaps else []
         return self._intervals(passes) if self.attribute.ordered else self._symbols(passes)
 
     def _symbols(self, passes: NDArray[np.bool_]) -> list[ColumnTest]:
@@ -104,7 +107,10 @@ def columns_of(
         cells = [of_equal_width(values, grid) for grid in grids]
     else:
         cells = [of_equal_frequency(counts, grid) for grid in grids]
-    return [Column(attribute, position, values, it, int(it.max(initial=0)) + 1) for it in cells]
+    gaps = bool(np.isnan(given).any())
+    return [
+        Column(attribute, position, values, it, int(it.max(initial=0)) + 1, gaps) for it in cells
+    ]
 
 
 def of_equal_width(values: Floats, cells: int) -> Ints:

@@ -8,9 +8,9 @@ import numpy as np
 
 from gymlcs.compiled import Bools, Floats2D, Ints
 from gymlcs.model.language import Language
-from gymlcs.model.tests import Interval, Symbol, SymbolSet
+from gymlcs.model.tests import Interval, Missing, Symbol, SymbolSet
 
-ColumnTest = Interval | Symbol | SymbolSet
+ColumnTest = Interval | Symbol | SymbolSet | Missing
 
 
 class Draft(NamedTuple):
@@ -52,6 +52,9 @@ def passing(tests: Iterable[ColumnTest], rows: Floats2D, language: Language) -> 
     passes = np.ones(len(rows), bool)
     for test in tests:
         values = rows[:, language.positions[test.attribute]]
+        if isinstance(test, Missing):
+            passes &= np.isnan(values) != test.negated
+            continue
         if isinstance(test, Interval):
             inside = (test.low <= values) & (values <= test.high)
         else:
