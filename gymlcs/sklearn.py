@@ -1,6 +1,7 @@
 """Rules from tables, behind scikit-learn's interface."""
 
 import numbers
+import warnings
 from collections.abc import Mapping
 from os import PathLike
 from typing import Any, Self
@@ -20,7 +21,7 @@ except ModuleNotFoundError as error:
 from gymlcs.engine.agent import Agent
 from gymlcs.engine.rule import Rules
 from gymlcs.envs import cells
-from gymlcs.envs.table import NO_LABEL, read_labels, warn_of_unlabelled
+from gymlcs.envs.table import NO_LABEL, listed, read_labels, warn_of_unlabelled
 from gymlcs.tables.fitting import LabelledTable
 from gymlcs.tables.model import Answer, TableModel
 
@@ -83,7 +84,11 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):
         """Learn from the rows that have a label. A warning names whatever is left out."""
         X, name = _as_table(X), getattr(y, "name", None)
         target = cells.tidied(name) if isinstance(name, str) else None
-        data = LabelledTable(X, _as_labels(y), target, self.categorical, self.keep, self.missing)
+        chosen, declared = (
+            (self.categorical, self.keep, self.missing),
+            str(getattr(y, "dtype", "")) == "category",
+        )
+        data = LabelledTable(X, _as_labels(y), target, *chosen, numbers_are_classes=declared)
         data.table.warn_of_left_out()
         warn_of_unlabelled(data.labels)
         seed = self.random_state
@@ -92,7 +97,7 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):
         arguments = self.agent, self.settings, self.steps, self.max_rules, int(seed)
         self._take(data.fit(data.rows, *arguments))
         if data.table.header:  # as they are spelled there, for the other steps of a pipeline
-            self.feature_names_in_ = np.array([*map(str, X.columns)], object)
+            self.feature_names_in_ = np.array([*map(str, cells.names_of(X))], object)
         return self
 
     @classmethod
@@ -106,9 +111,13 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):
 
     def _take(self, model: TableModel) -> None:
         found = model.description
-        labels = sorted(found.classes, key=lambda label: (isinstance(label, str), label))
-        self._model, self._order = model, np.array([*map(found.classes.index, labels)])
-        self.classes_ = np.array(labels, object if isinstance(labels[-1], str) else None)
+        try:
+            labels = sorted(model.labels, key=lambda label: (isinstance(label, str), label))
+        except TypeError:  # such as the members of an enumeration
+            labels = sorted(model.labels, key=str)
+        self._model, self._order = model, np.array([*map(model.labels.index, labels)])
+        numeric = all(isinstance(label, int | float) for label in labels)
+        self.classes_ = np.array(labels) if numeric else np.fromiter(labels, object)
         self.n_features_in_ = len(found.columns)
         self.feature_importances_ = np.array(found.importances)
         self.left_out_ = dict(found.left_out)
@@ -137,10 +146,13 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy on the rows that have a label."""
-        answers = self.predict(X)
-        labels = cells.without(self._model.description.missing, _as_labels(y))
-        classes, codes = read_labels(labels, len(answers))
-        right = cells.codes_of(answers, [*map(str, classes)]) == codes
+        model = self._fitted
+        actions = model.actions(model.encode(_as_table(X)))
+        labels = cells.without(model.description.missing, _as_labels(y))
+        codes = read_labels(labels, len(actions))[1]
+        if unknown := model.unknown_labels(labels):
+            warnings.warn(f"y has {listed(unknown)}, which the model never answers", stacklevel=2)
+        right = model.actions_of(labels) == actions
         weights = np.ones(len(codes)) if sample_weight is None else np.asarray(sample_weight)
         return float(np.average(right, weights=weights * (codes != NO_LABEL)))
 
@@ -173,6 +185,8 @@ def _as_table(X: Any) -> Any:
         raise TypeError("X is sparse, and rules need a dense table: use X.toarray()")
     if isinstance(X, list) and X and all(isinstance(row, Mapping) for row in X):
         X = pd.DataFrame(X, dtype=object)
+    if isinstance(X, np.ndarray) and X.dtype.names:
+        X = pd.DataFrame(X)
     table: Any = X if hasattr(X, "columns") else cells.as_array(X)
     if len(table.shape) == 1 and not any(isinstance(row, list | tuple) for row in table):
         raise ValueError("X must be a table. Reshape your data, to one row or to one column")
@@ -180,7 +194,7 @@ def _as_table(X: Any) -> Any:
         raise ValueError(
             f"X has 0 feature(s) (shape={table.shape}) while a minimum of 1 is required."
         )
-    dtypes = table.dtypes if hasattr(table, "columns") else [table.dtype]
+    dtypes = [table.dtype] if isinstance(table, np.ndarray) else getattr(table, "dtypes", [])
     if any(getattr(dtype, "kind", None) == "c" for dtype in dtypes):
         raise ValueError("Complex data not supported")
     return table

@@ -2,13 +2,18 @@
 
 import warnings
 from abc import abstractmethod
-from typing import Annotated, Any
+from os import PathLike
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gymlcs.compiled.snapshot import snapshot
+from gymlcs.encoding.layout import Layout
+from gymlcs.engine import archive
 from gymlcs.engine.compiled_agent import CompiledAgent
 from gymlcs.engine.constraints import GuardedInterface
+from gymlcs.engine.examples import Examples
 from gymlcs.engine.interface import Interface
 from gymlcs.engine.settings import count
 
@@ -28,6 +33,27 @@ class BatchAgent(CompiledAgent):
     A learner may also have a flag `due` and a Python method `catch_up`, for work that a kernel
     cannot do. That is called after any step that leaves the flag set.
     """
+
+    def save(self, path: str | PathLike[str], *, examples: bool = True) -> None:
+        """The examples let training go on exactly. Without them the file is fit to hand on: it has
+        the same rules and answers, and its next fit rests only on what it observes from then on.
+        """
+        archive.save(self if examples else self._without_examples(), path)
+
+    def _without_examples(self) -> Self:
+        """A copy. Its last episode and the ranges of its values would show rows too."""
+        learner, state = self._learner, self.__getstate__()
+        layout = Layout(learner.layout.attributes, allows_missing=self._language.has_gaps)
+        blank = {
+            "episode": learner.new_episode(),
+            "learner.layout": layout,
+            "learner.examples": Examples(layout, learner.actions, 1),
+        }
+        for name, struct in blank.items():
+            state["arrays"].update(snapshot(struct, name))
+        copy = type(self).__new__(type(self))
+        copy.__setstate__(state)
+        return copy
 
     def _fit_table(self, inputs: NDArray[np.float64], labels: NDArray[np.int64]) -> None:
         """Add these rows to the examples, and do the whole fit, without `act` and `observe`.

@@ -1,13 +1,12 @@
 """Reads what `to_csv` wrote, also after a spreadsheet has saved it."""
 
-import csv
-import io
 import json
 import re
 from contextlib import suppress
 from typing import Any
 
 from gymlcs.engine.rule_table import inert
+from gymlcs.envs.csv_reader import Row, read_csv
 from gymlcs.model.condition import Condition, parse
 from gymlcs.model.language import Language
 from gymlcs.model.phrases import Mistake, Phrase, quoted
@@ -15,7 +14,7 @@ from gymlcs.model.records import ReadCondition
 from gymlcs.model.tests import Symbol, Test
 from gymlcs.model.text import parse_condition
 
-_DELIMITERS = ",;\t|"
+_REQUIRED = {"condition", "action"}
 _ONLY_IN_JSON = {"effect", "reads", "class_weights"}
 """Columns of rules that say more than a table's words give back."""
 _DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+([eE][-+]?\d+)?")
@@ -24,31 +23,22 @@ _WRITE = re.compile(r"\s+and\s+set\s+memory\s+to\s+", re.IGNORECASE)
 
 
 def has_header(content: str) -> bool:
-    return _from_the_header(content) is not None
+    return _rows(content) is not None
 
 
-def _from_the_header(content: str) -> tuple[int, str] | None:
-    """The number of lines above the header, such as a title, and the delimiter."""
-    for above, line in enumerate(io.StringIO(content, newline="")):
-        for delimiter in _DELIMITERS:
-            if {"condition", "action"} <= set(map(_heading, line.split(delimiter))):
-                return above, delimiter
-    return None
+def _rows(content: str) -> list[Row] | None:
+    rows = read_csv(content, lambda cell: _heading(cell) in _REQUIRED)
+    return rows if rows and set(map(_heading, rows[0][1])) >= _REQUIRED else None
 
 
 def _heading(cell: str) -> str:
-    return cell.strip().strip('"').strip().casefold()
+    return cell.strip().casefold()
 
 
 def records_in_table(content: str, language: Language) -> list[dict[str, Any]]:
     """An empty cell is a key that was left out. A mistake is refused with its line."""
-    above, delimiter = _from_the_header(content) or (0, ",")
-    lines = io.StringIO(content, newline="").readlines()[above:]
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-    try:
-        rows = [(above + reader.line_num, row) for row in reader]
-    except csv.Error as error:
-        raise ValueError(f"line {above + reader.line_num}: {error}") from None
+    rows = _rows(content)
+    assert rows is not None
     header = list(map(_heading, rows.pop(0)[1]))
     if _ONLY_IN_JSON & set(header):
         raise ValueError("a table does not hold such rules whole: edit their to_json() instead")
@@ -61,8 +51,7 @@ def records_in_table(content: str, language: Language) -> list[dict[str, Any]]:
         try:
             if "" in cells or any(cell.strip() for cell in row[len(header) :]):
                 raise ValueError("a cell stands in a column that has no heading")
-            if cells:
-                records.append(_record(cells, language, commas))
+            records.append(_record(cells, language, commas))
         except ValueError as error:
             raise ValueError(f"line {line}: {error}") from None
     return records

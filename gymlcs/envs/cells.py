@@ -1,4 +1,4 @@
-"""The cells of a user's table, in whatever form they come: as categories, numbers and gaps."""
+"""The columns of a user's table, in whatever form they come: as categories, numbers and gaps."""
 
 import math
 import re
@@ -10,15 +10,21 @@ from typing import Any
 import numpy as np
 
 from gymlcs.envs.arguments import refusal
+from gymlcs.envs.cell import (
+    NO_VALUE,
+    cell_code,
+    cell_value,
+    is_marker,
+    respelled,
+    tidy_name,
+    without_zeros,
+)
+from gymlcs.envs.cell import cell_number as number
 
 MAX_VALUES = 20_000_000
-GAPS = ("", "nan", "<NA>", "NaT")
-"""The last three are how NumPy and pandas write their missing values as text."""
-NO_VALUE = "(no value)"
-"""The second category of a column that is either ticked or empty."""
 COMMA_NUMBER = re.compile(r"[-+]?[\d.]+(,\d+)+(\.\d+)?")
 
-_WHOLE_WITH_A_POINT = re.compile(r"(-?\d+)\.0+")
+_LARGEST_EXACT = 2**53
 
 
 class NotANumber(ValueError):
@@ -38,61 +44,83 @@ class NotANumber(ValueError):
 
 def columns_of(X: Any) -> list[np.ndarray]:
     """A data frame's columns keep their own types, so that numbers are read all at once."""
-    cells = X if hasattr(X, "iloc") else as_array(X)
-    if cells.ndim != 2:
+    table = X if hasattr(X, "columns") else as_array(X)
+    if len(table.shape) != 2:
         raise refusal("X", "a dense table with one row for each example, all of one length", X)
-    if not cells.size:
-        raise ValueError("X is empty: it has {} rows and {} columns".format(*cells.shape))
-    if cells.size > MAX_VALUES:
-        raise ValueError(f"X has {cells.size:,} values, and the limit is {MAX_VALUES:,}")
-    if isinstance(cells, np.ndarray):
-        return list(cells.T)
-    return [np.asarray(it, object if it.dtype.kind in "mM" else None) for _, it in cells.items()]
+    if not (size := math.prod(table.shape)):
+        raise ValueError("X is empty: it has {} rows and {} columns".format(*table.shape))
+    if size > MAX_VALUES:
+        raise ValueError(f"X has {size:,} values, and the limit is {MAX_VALUES:,}")
+    if isinstance(table, np.ndarray):
+        return list(table.T)
+    if hasattr(table, "items"):
+        return [as_array(column) for _, column in table.items()]
+    return [as_array(table[name]) for name in names_of(table)]
+
+
+def names_of(X: Any) -> list[Any]:
+    """Of the columns of a table of pandas, Polars or Arrow."""
+    return list(X.column_names if hasattr(X, "column_names") else getattr(X, "columns", []))
 
 
 def header_of(X: Any) -> list[str]:
     """A data frame's column names, unless they are only numbers."""
-    header = list(getattr(X, "columns", []))
+    header = names_of(X)
     named = any(isinstance(name, str) for name in header)
-    return [tidied(str(name)) for name in header] if named else []
+    return [*map(tidied, header)] if named else []
 
 
 def as_array(data: Any) -> np.ndarray:
-    """The data as an array, without NumPy's habit of turning a mixed list into text."""
+    """The data as an array, with no value changed on the way.
+
+    NumPy would turn a mixed list into text, times into integers, and long integers with a gap among
+    them into floats.
+    """
     if np.ma.isMaskedArray(data):
         data = data.tolist()
-    return np.asarray(data, dtype=None if hasattr(data, "__array__") else object)
+    array = np.asarray(data, dtype=None if hasattr(data, "__array__") else object)
+    if array.dtype.kind in "mM":
+        return array.astype(f"{array.dtype.char}8[us]").astype(object)
+    listed = getattr(data, "to_list", None) or getattr(data, "to_pylist", None)
+    if listed and array.dtype.kind == "f" and np.any(np.abs(array) >= np.float64(_LARGEST_EXACT)):
+        return np.array(listed(), object)
+    return array
 
 
-def tidied(text: str) -> str:
+def tidied(text: Any) -> str:
     """Text without the differences that nobody sees: in white space, and in coding an accent."""
-    return unicodedata.normalize("NFC", " ".join(text.split()))
+    return unicodedata.normalize("NFC", tidy_name(text))
 
 
 def category(value: Any) -> Any:
     """The value in one spelling (2 for 2.0, text tidied), or None if it is missing."""
-    if isinstance(value, np.generic):
-        value = value.item()
-    if isinstance(value, float):
-        return None if math.isnan(value) else int(value) if value.is_integer() else value
-    if value is None or isinstance(value, int):
-        return value
-    text = tidied(value.decode() if isinstance(value, bytes) else str(value))
-    return None if text in GAPS else text
+    value = cell_value(value)
+    return unicodedata.normalize("NFC", value) if isinstance(value, str) else value
 
 
-def without(markers: Sequence[Any], column: np.ndarray) -> np.ndarray:
+def without(markers: Sequence[str], column: np.ndarray) -> np.ndarray:
     """With gaps in place of the values that mark them, such as "?" or -999."""
     if not markers:
         return column
+    gaps = set(spellings_of(markers))
     if column.dtype.kind in "iuf":
         precision = column.dtype if column.dtype.kind == "f" else float
+        numbers = [gap for gap in gaps if isinstance(gap, float)]
         with np.errstate(over="ignore"):
-            return emptied(column, np.isin(column, np.array([*map(number, markers)], precision)))
-    texts = [*map(str, column.tolist())]
-    gaps = {plain_text(marker) for marker in markers}
-    marked = {text for text in set(texts) if plain_text(text) in gaps}
+            return emptied(column, np.isin(column, np.array(numbers, precision)))
+    given = column.tolist()
+    texts = [*map(str, given)]
+    by_text = dict(zip(texts, given, strict=True))
+    marked = {text for text, value in by_text.items() if is_marker(value, gaps)}
     return emptied(column, np.array([text in marked for text in texts]))
+
+
+def spellings_of(markers: Sequence[str]) -> tuple[str | float, ...]:
+    """The markers of gaps as `is_marker` takes them: in both codings of accents, and as numbers."""
+    texts = [*map(plain_text, markers)]
+    numbers = [it for it in map(number, texts) if math.isfinite(it)]
+    decomposed = [unicodedata.normalize("NFD", text) for text in texts]
+    return tuple(dict.fromkeys([*texts, *decomposed, *numbers]))
 
 
 def emptied(column: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -103,20 +131,7 @@ def emptied(column: np.ndarray, rows: np.ndarray) -> np.ndarray:
 
 def plain_text(value: Any) -> str:
     """Tidied, and with 2 for 2.0."""
-    text = tidied(str(value))
-    return whole[1] if (whole := _WHOLE_WITH_A_POINT.fullmatch(text)) else text
-
-
-def number(value: Any) -> float:
-    """The value as a float: NaN if it is missing, and infinite if it is no number."""
-    try:
-        return float(value)
-    except (TypeError, ValueError, OverflowError):
-        value = category(value)
-    try:
-        return math.nan if value is None else float(value)
-    except (ValueError, OverflowError):
-        return math.inf
+    return without_zeros(tidied(value.decode() if isinstance(value, bytes) else value))
 
 
 def numbers_of(column: np.ndarray, name: str) -> np.ndarray:
@@ -136,12 +151,10 @@ def distinct_values(column: np.ndarray) -> list[Any]:
 
 def codes_of(column: np.ndarray, words: Sequence[str]) -> np.ndarray:
     """Each value's place among the categories, or -1."""
-    codes, cells = codes_by_spelling(words), [*map(category, column.tolist())]
-    texts = {cell: NO_VALUE if cell is None else str(cell) for cell in set(cells)}
-    found = {cell: codes.get(it, codes.get(respelled(it), -1)) for cell, it in texts.items()}
-    if (tick := ticked_number(words)) is not None:
-        found |= {cell: 0 for cell in found if number(cell) == tick}
-    return np.array([found[cell] for cell in cells], np.int64)
+    codes, tick = codes_by_spelling(words), ticked_number(words)
+    cells = [*map(category, column.tolist())]
+    found = {cell: cell_code(cell, codes, tick) for cell in set(cells)}
+    return np.array([-1 if found[cell] is None else found[cell] for cell in cells], np.int64)
 
 
 def ticked_number(words: Sequence[str]) -> float | None:
@@ -154,12 +167,6 @@ def codes_by_spelling(words: Sequence[str]) -> dict[str, int]:
     """A category's own word goes before another that means the same."""
     own = {word: code for code, word in enumerate(words)}
     return {respelled(word): code for word, code in own.items()} | own
-
-
-def respelled(word: str) -> str:
-    """Programs write one value as True, TRUE or 1, and another as 2 or 2.0."""
-    whole = _WHOLE_WITH_A_POINT.fullmatch(word)
-    return whole[1] if whole else {"true": "1", "false": "0"}.get(word.lower(), word)
 
 
 def warn_of_near_twins(where: str, values: list[Any]) -> None:

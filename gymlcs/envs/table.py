@@ -2,7 +2,9 @@
 
 import math
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +13,7 @@ from gymnasium import spaces
 from gymlcs.envs import cells
 from gymlcs.envs.arguments import refusal
 from gymlcs.envs.base import named, numbered
-from gymlcs.envs.identifiers import reason_to_leave_out, reason_to_leave_out_numbers
+from gymlcs.envs.identifiers import MANY, reason_to_leave_out, reason_to_leave_out_numbers
 
 AS_DECLARED, WHOLE, TWO_VALUES, LEFT_OUT = "as declared", "whole", "two values", "left out"
 """The `feature_kinds` of a space. Saved files hold these words."""
@@ -41,8 +43,9 @@ class Table:
         cleaned: Callable[[np.ndarray], np.ndarray] = np.asarray,
         for_model: bool = False,
     ) -> None:
-        """Each column is first `cleaned`. A model's space need not be that of the first release: it
-        lacks the columns that are left out, and a column of one value and gaps has two categories.
+        """Each column is first `cleaned`. A model's space goes wherever the model does, so it lacks
+        what tells of single rows: the columns that are left out, rare words and exact extremes. And
+        there a column of one value and gaps has two categories.
         """
         columns, self.header = [*map(cleaned, cells.columns_of(X))], cells.header_of(X)
         default_names = self.header or numbered("feature", len(columns))
@@ -67,11 +70,13 @@ class Table:
         by_name = dict(zip(self.names, columns, strict=True))
         if for_model:
             found = {
-                n: _ticked(it, by_name[n]) for n, it in found.items() if n not in self.left_out
+                name: _ticked(it if index in kept else _common(it, by_name[name]), by_name[name])
+                for index, (name, it) in enumerate(found.items())
+                if name not in self.left_out
             }
         if not found:
             raise ValueError(f"no column is left to learn from: {self._reasons()}")
-        self.space = self._space(found)
+        self.space = self._space(found, for_model)
         self.observations = observations_in(self.space, by_name)
 
     def warn_of_left_out(self) -> None:
@@ -92,7 +97,7 @@ class Table:
             raise refusal("the number of columns in X", str(len(self.names)), len(columns))
         return observations_in(self.space, dict(zip(self.names, columns, strict=True)))
 
-    def _space(self, columns: dict[str, _Column]) -> spaces.Dict:
+    def _space(self, columns: dict[str, _Column], rounded: bool) -> spaces.Dict:
         words = {name: [*map(str, it.categories)] for name, it in columns.items() if it.categories}
         numbers = {name: it.numbers for name, it in columns.items() if name not in words}
         flags = [f"{name} missing" for name in (*words, *numbers)]
@@ -106,7 +111,7 @@ class Table:
                 symbols, feature_names=list(words), value_names=words, feature_kinds=kinds
             )
         if numbers:
-            ends = [found[[0, -1]] if len(found) else (0, 0) for found in numbers.values()]
+            ends = [_ends(found, rounded) for found in numbers.values()]
             low, high = np.array(ends, float).T.copy()
             # Gymnasium warns of equal bounds, so a constant column is given some room.
             high = np.where(high > low, high, high + np.maximum(1, np.abs(high)))
@@ -140,7 +145,7 @@ def _examined(column: np.ndarray, name: str, has_name: bool, symbolic: bool) -> 
         reason = reason_to_leave_out(telling_name, values, len(present))
         # 1,250 is refused as a number, since its comma may mean two things.
         commas = any(cells.COMMA_NUMBER.fullmatch(str(value)) for value in values)
-        if symbolic or reason or (all(map(_is_text, values)) and not commas):
+        if symbolic or reason or (not any(map(_is_number, values)) and not commas):
             return _Column(values or ["unknown"], np.zeros(0), reason)
     numbers = cells.numbers_of(column, name)
     numbers = numbers[~np.isnan(numbers)]
@@ -158,6 +163,29 @@ def _ticked(found: _Column, column: np.ndarray) -> _Column:
     if len(values) != 1 or values == [cells.NO_VALUE] or None not in map(cells.category, column):
         return found
     return found._replace(categories=[*values, cells.NO_VALUE])
+
+
+def _common(found: _Column, column: np.ndarray) -> _Column:
+    """Among many categories, a word that only one row has may be a name, and teaches nothing."""
+    if len(found.categories or ()) <= MANY:
+        return found
+    counts = Counter(map(cells.category, column.tolist()))
+    common = [value for value in found.categories or () if counts[value] > 1]
+    return found._replace(categories=common or found.categories)
+
+
+def _ends(distinct: np.ndarray, rounded: bool) -> tuple[float, float]:
+    """The least and the greatest, or round numbers around them. Two values are each a choice."""
+    if not rounded or len(distinct) <= 2:
+        return (distinct[0], distinct[-1]) if len(distinct) else (0, 0)
+    low, high = (Decimal(repr(end)) for end in distinct[[0, -1]].tolist())
+    step = Decimal(10) ** ((high - low).adjusted() - 1)
+    ends = float(math.floor(low / step) * step), float(math.ceil(high / step) * step)
+    return ends if math.isfinite(ends[1] - ends[0]) else (float(low), float(high))
+
+
+def _is_number(value: Any) -> bool:
+    return not isinstance(value, bool) and math.isfinite(cells.number(value))
 
 
 def _is_text(value: Any) -> bool:

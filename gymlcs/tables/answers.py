@@ -17,6 +17,12 @@ def inputs_of(agent: Any, observations: dict[str, np.ndarray]) -> Floats:
     return agent._observations.numbers(observations, (len(observations["missing"]),))
 
 
+def actions_for(agent: Any, observations: dict[str, np.ndarray]) -> Ints:
+    """Each row is an episode of its own."""
+    starts = np.ones(len(observations["missing"]), bool)
+    return agent.predict(observations, state=None, episode_start=starts)[0]
+
+
 def decisions(agent: Any, inputs: Floats) -> tuple[Ints, Floats]:
     """For each row, the action of `predict` and the values of `explain`."""
     predictor = agent._predictor
@@ -31,16 +37,12 @@ def decisions(agent: Any, inputs: Floats) -> tuple[Ints, Floats]:
 
 
 def probabilities(agent: Any, inputs: Floats, class_counts: Any) -> Floats:
-    """By row and action. The agent's own answer is always the likeliest."""
-    actions, values = decisions(agent, inputs)
-    prior = np.add(class_counts, 1) / np.add(class_counts, 1).sum()
+    """By row and action."""
     if hasattr(agent, "_class_probabilities"):
-        shares = agent._class_probabilities(inputs)
-    elif isinstance(agent, RuleList):
-        shares = from_accuracies(values, prior)
-    else:
-        shares = from_votes(values, prior)
-    return with_answers_first(shares, actions)
+        return agent._class_probabilities(inputs)
+    prior = np.add(class_counts, 1) / np.add(class_counts, 1).sum()
+    shares = from_accuracies if isinstance(agent, RuleList) else from_votes
+    return shares(decisions(agent, inputs)[1], prior)
 
 
 def from_votes(values: Floats, prior: Floats) -> Floats:

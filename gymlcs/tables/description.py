@@ -1,10 +1,35 @@
 """What a model knows of its table, beyond the names in its agent's spaces."""
 
-from typing import Annotated, Any, Self
+import numbers
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 Label = bool | int | float | str
+_CLOSED = {"[]": "both", "[)": "left", "(]": "right", "()": "neither"}
+
+
+def plain_label(label: Any) -> Label:
+    """As JSON can hold it."""
+    if isinstance(label, bytes):
+        return label.decode()
+    return label if isinstance(label, Label) else str(label)
+
+
+def class_type_of(labels: list[Any]) -> Any:
+    if all(isinstance(label, bytes) for label in labels):
+        return "bytes"
+    ends = [getattr(label, side, None) for label in labels for side in ("left", "right")]
+    return "interval" if all(isinstance(end, numbers.Real) for end in ends) else None
+
+
+def _interval(text: str) -> Any:
+    import pandas as pd
+
+    left, right = (
+        int(it) if it.lstrip("-").isdigit() else float(it) for it in text[1:-1].split(", ")
+    )
+    return pd.Interval(left, right, _CLOSED[text[0] + text[-1]])
 
 
 class Description(BaseModel):
@@ -23,6 +48,8 @@ class Description(BaseModel):
     target: str | None
     classes: list[Label]
     """The label of each action. The commonest is first, as is an agent's answer to a tie."""
+    class_type: Literal["bytes", "interval"] | None = None
+    """What the labels were, if `classes` has only their text."""
     class_counts: list[Annotated[int, Field(ge=0, le=2**53)]]
     importances: list[float]
     """By column."""
@@ -38,6 +65,12 @@ class Description(BaseModel):
             fault = error.errors()[0]
             where = ".".join(map(str, fault["loc"]))
             raise ValueError(f"its table is damaged ({where}: {fault['msg']})") from None
+
+    def labels(self) -> list[Any]:
+        if self.class_type is None:
+            return list(self.classes)
+        restored = str.encode if self.class_type == "bytes" else _interval
+        return [restored(str(text)) for text in self.classes]
 
     @property
     def used(self) -> list[str]:

@@ -1,10 +1,12 @@
 """A model as a Python module that scores raw rows, and needs nothing else."""
 
+import ast
+import inspect
 import unicodedata
 from typing import Any
 
 from gymlcs.analysis.export import export_python
-from gymlcs.envs import cells
+from gymlcs.envs import cell, cells
 from gymlcs.envs.table import features_in, words_in
 from gymlcs.model.source import literal
 from gymlcs.tables.description import Description
@@ -33,7 +35,9 @@ def table_module(agent: Any, description: Description) -> str:
         remembers="\ndef reset():" in policy,
         columns=tuple(description.columns),
         left_out=tuple(description.left_out),
-        classes=tuple(description.classes),
+        classes=tuple(
+            description.labels() if description.class_type == "bytes" else description.classes
+        ),
         categories={
             name: _in_both_codings(cells.codes_by_spelling(it)) for name, it in words.items()
         },
@@ -44,9 +48,23 @@ def table_module(agent: Any, description: Description) -> str:
         ticked={
             n: tick for n, it in words.items() if (tick := cells.ticked_number(it)) is not None
         },
-        no_value=cells.NO_VALUE,
-        gaps=(*cells.GAPS, *description.missing),
+        markers=cells.spellings_of(description.missing),
+        cell_reader=_cell_reader(),
     )
+
+
+def _cell_reader() -> str:
+    """The source of `envs/cell.py`, without its docstring, its imports and its annotations."""
+    parts = []
+    for node in ast.parse(inspect.getsource(cell)).body:
+        if isinstance(node, ast.FunctionDef):
+            node.returns = None
+            for argument in node.args.args:
+                argument.annotation = None
+            parts.append(f"\n\n{ast.unparse(node)}")
+        elif isinstance(node, ast.Assign):
+            parts.append(ast.unparse(node))
+    return "\n".join(parts)
 
 
 def _in_both_codings(by_word: dict[str, Any]) -> dict[str, Any]:

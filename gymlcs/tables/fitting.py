@@ -1,8 +1,9 @@
 """From a table and its labels to a model."""
 
+import functools
 import json
 import numbers
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,16 +14,18 @@ from gymlcs.engine.compiled_agent import CompiledAgent
 from gymlcs.envs import cells
 from gymlcs.envs.arguments import refusal
 from gymlcs.envs.base import REWARD, named
+from gymlcs.envs.identifiers import AMOUNT
 from gymlcs.envs.table import NO_LABEL, Table, features_in, read_labels
 from gymlcs.tables import answers
 from gymlcs.tables.answers import Ints
-from gymlcs.tables.description import Description
+from gymlcs.tables.description import Description, class_type_of, plain_label
 from gymlcs.tables.importance import permutation_importances
 from gymlcs.tables.model import TableModel
+from gymlcs.tables.privacy import rules_alone
 from gymlcs.tables.shortening import shortened
 
 MAX_CLASSES = 1_000
-_FEW_CLASSES = 20
+_FEW_CLASSES, _MOST_NUMBERED_CLASSES = 20, 100
 _EPOCHS, _FEWEST_STEPS, _MOST_STEPS = 50, 20_000, 200_000
 _VAGUE_WORDS = {"yes", "no", "y", "n", "true", "false"}
 
@@ -31,7 +34,15 @@ class LabelledTable:
     """A table that has been read once, and whose rows may be learned from several times."""
 
     def __init__(
-        self, X: Any, y: Any, target: str | None, categorical: Any, keep: Any, missing: Any
+        self,
+        X: Any,
+        y: Any,
+        target: str | None,
+        categorical: Any,
+        keep: Any,
+        missing: Any,
+        *,
+        numbers_are_classes: bool = False,
     ) -> None:
         self.target, self.missing = target, _markers(missing)
         self.chosen = {"categorical": categorical, "keep": keep, "missing": missing}
@@ -48,12 +59,12 @@ class LabelledTable:
         self.table = Table(X, categorical, None, keep, cleaned=cleaned, for_model=True)
         self.columns, self.left_out = self.table.names, self.table.left_out
         """What a model will expect of new rows."""
-        _check_classes(found, len(self.rows), name)
+        _check_classes(found, len(self.rows), name, numbers_are_classes)
         _, first, counts = np.unique(codes[self.rows], return_index=True, return_counts=True)
         order = np.argsort(-counts, kind="stable")
         self.labels = np.where(codes == NO_LABEL, NO_LABEL, np.argsort(order)[codes])
         """Each row's action. The commonest class is the first."""
-        self.classes = [*map(_plain, y[self.rows[first[order]]].tolist())]
+        self.classes = [*map(_native, y.ravel()[self.rows[first[order]]].tolist())]
         """As `y` spells them, so that they compare equal to it."""
         self.words = _in_words([found[code] for code in order], target)
 
@@ -74,7 +85,8 @@ class LabelledTable:
             if count is not None and not (isinstance(count, numbers.Integral) and count > 0):
                 raise refusal(name, "None or a whole number above 0", count)
         table, labels, random = self.table, self.labels[rows], np.random.default_rng(seed)
-        learner = self._new_agent(agent, settings, len(rows), seed)
+        new_agent = functools.partial(self._new_agent, agent, settings, len(rows), seed)
+        learner = new_agent()
         observations = self.observations(rows)
         inputs = answers.inputs_of(learner, observations)
         if steps is None and hasattr(learner, "_fit_table"):
@@ -84,6 +96,8 @@ class LabelledTable:
             _teach(learner, observations, labels, int(steps or default), random)
         if max_rules:
             learner = shortened(learner, inputs, labels, int(max_rules), random)
+        else:
+            learner = rules_alone(learner, inputs, new_agent)
         counts = np.bincount(labels, minlength=len(self.classes))
         importances = permutation_importances(
             lambda it: answers.probabilities(learner, it, counts), inputs, labels, random
@@ -97,12 +111,13 @@ class LabelledTable:
             left_out=self.left_out,
             missing=self.missing,
             target=self.target,
-            classes=self.classes,
+            classes=[*map(plain_label, self.classes)],
+            class_type=class_type_of(self.classes),
             class_counts=counts.tolist(),
             importances=[by_name.get(name, 0.0) for name in self.columns],
             parameters=json.loads(json.dumps(parameters, default=_for_json)),
         )
-        return TableModel(learner, description)
+        return TableModel(learner, description, self.classes)
 
     def _new_agent(self, agent: Any, settings: Any, rows: int, seed: int | None) -> Any:
         kind = agent_class(agent) if isinstance(agent, str) else agent
@@ -130,20 +145,27 @@ def _teach(
 
 
 def _markers(missing: Any) -> list[str]:
-    given = [] if missing is None else [missing] if np.isscalar(missing) else missing
-    return [*map(cells.plain_text, given)]
+    several = isinstance(missing, Iterable) and not isinstance(missing, str | bytes)
+    given = missing if several else [missing]
+    return [cells.plain_text(it) for it in given if cells.category(it) is not None]
 
 
-def _check_classes(classes: list[Any], rows: int, name: str) -> None:
+def _check_classes(classes: list[Any], rows: int, name: str, numbers_are_classes: bool) -> None:
     if len(classes) == 1:
         raise ValueError(f"{name} has only one class, {classes[0]!r}, so there is nothing to learn")
     if len({*map(str, classes)}) < len(classes):
         raise ValueError(f"{name} has one class both as a number and as text")
-    measured = any(0 < cells.number(label) % 1 < 1 for label in classes)
-    if len(classes) > min(max(_FEW_CLASSES, 0 if measured else rows / 2), MAX_CLASSES):
+    most, advice = min(max(_FEW_CLASSES, rows / 2), MAX_CLASSES), ""
+    amounts = [it for it in classes if np.isfinite(cells.number(it)) or AMOUNT.fullmatch(str(it))]
+    if 2 * len(amounts) > len(classes) and not numbers_are_classes:
+        whole = all(cells.number(label).is_integer() for label in amounts)
+        if len(classes) <= most:
+            advice = ", and if its numbers only name classes, make it categorical"
+        most = min(most, _MOST_NUMBERED_CLASSES if whole else _FEW_CLASSES)
+    if len(classes) > most:
         raise ValueError(
             f"{name} has {len(classes):,} different values in {rows:,} rows, too many for classes: "
-            "if it is a measurement, group its values first"
+            f"if it is a measurement, group its values first{advice}"
         )
 
 
@@ -155,9 +177,8 @@ def _in_words(classes: list[Any], target: str | None) -> list[str]:
     return words
 
 
-def _plain(label: Any) -> Any:
-    label = label.item() if isinstance(label, np.generic) else label
-    return label if isinstance(label, int | float | str) else cells.category(label)
+def _native(label: Any) -> Any:
+    return label.item() if isinstance(label, np.generic) else label
 
 
 def _for_json(value: Any) -> Any:
@@ -165,4 +186,10 @@ def _for_json(value: Any) -> Any:
         return value.__name__
     if hasattr(value, "tolist"):
         return value.tolist()
-    return dict(value) if isinstance(value, Mapping) else list(value)
+    if isinstance(value, Mapping):
+        return dict(value)
+    return (
+        list(value)
+        if isinstance(value, Iterable) and not isinstance(value, bytes)
+        else cells.category(value)
+    )

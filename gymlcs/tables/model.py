@@ -9,6 +9,7 @@ import numpy as np
 from gymlcs.agents.rule_list import RuleList
 from gymlcs.compiled import require
 from gymlcs.engine import archive
+from gymlcs.engine.batch_agent import BatchAgent
 from gymlcs.engine.rule import Rule, Rules
 from gymlcs.engine.rule_agent import RuleAgent
 from gymlcs.engine.rule_table import printable
@@ -17,7 +18,7 @@ from gymlcs.envs.table import check_header, features_in, observations_in
 from gymlcs.model.mixing import FIRST_MATCH
 from gymlcs.tables import answers
 from gymlcs.tables.answers import Floats, Ints
-from gymlcs.tables.description import Description, Label
+from gymlcs.tables.description import Description, plain_label
 from gymlcs.tables.export import table_module
 
 _RULES_SHOWN = 5
@@ -27,8 +28,8 @@ _RULES_SHOWN = 5
 class Answer:
     """Why a model gives a row its class."""
 
-    label: Label
-    probabilities: dict[Label, float]
+    label: Any
+    probabilities: dict[Any, float]
     """By class, the likeliest first."""
     rules: Rules
     """Those that match the row, in the agent's order. In a list, the first decides."""
@@ -37,7 +38,9 @@ class Answer:
         shares = ", ".join(f"{label} {share:.0%}" for label, share in self.probabilities.items())
         lines = [printable(f"{self.label} ({shares})")]
         for heading, agrees in ("for", True), ("against", False):
-            rules = [rule for rule in self.rules if (rule.action == self.label) == agrees]
+            rules = [
+                rule for rule in self.rules if (rule.action == plain_label(self.label)) == agrees
+            ]
             if rules:
                 more = f", of which the first {_RULES_SHOWN}" * (len(rules) > _RULES_SHOWN)
                 lines.append(f"{len(rules):,} rule{'s' * (len(rules) > 1)} {heading}{more}:")
@@ -48,8 +51,18 @@ class Answer:
 class TableModel:
     """An agent, whose spaces name the table's columns and values, and the rest of the table."""
 
-    def __init__(self, agent: Any, description: Description) -> None:
+    def __init__(self, agent: Any, description: Description, labels: Any = None) -> None:
+        """`labels` are the classes as they were given, of whatever type."""
         self.agent, self.description = agent, description
+        self.labels: list[Any] = labels or description.labels()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return TableModel, (self._shareable_agent(), self.description, self.labels)
+
+    def _shareable_agent(self) -> Any:
+        """One from the file of an earlier release may still hold its examples."""
+        holds_rows = isinstance(self.agent, BatchAgent) and self.agent._learner.examples.size
+        return self.agent._without_examples() if holds_rows else self.agent
 
     @classmethod
     def from_file(cls, agent: Any, document: Any) -> "TableModel":
@@ -62,7 +75,8 @@ class TableModel:
         return cls(agent, found)
 
     def save(self, path: str | PathLike[str]) -> None:
-        archive.save(self.agent, path, self.description.model_dump(mode="json"))
+        table = self.description.model_dump(mode="json", exclude_defaults=True)
+        archive.save(self._shareable_agent(), path, table)
 
     def encode(self, X: Any) -> dict[str, np.ndarray]:
         """A batch of observations. Columns go by name if both tables have names."""
@@ -82,15 +96,25 @@ class TableModel:
 
     def actions(self, observations: dict[str, np.ndarray]) -> Ints:
         """Each row's place among the description's classes."""
-        return answers.decisions(self.agent, answers.inputs_of(self.agent, observations))[0]
+        return answers.actions_for(self.agent, observations)
 
     def probabilities(self, observations: dict[str, np.ndarray]) -> Floats:
+        """By row and action. The agent's own answer is always the likeliest."""
         inputs = answers.inputs_of(self.agent, observations)
-        return answers.probabilities(self.agent, inputs, self.description.class_counts)
+        shares = answers.probabilities(self.agent, inputs, self.description.class_counts)
+        return answers.with_answers_first(shares, self.actions(observations))
+
+    def unknown_labels(self, labels: np.ndarray) -> list[Any]:
+        """Those that are none of the model's classes."""
+        return cells.distinct_values(labels[self.actions_of(labels) < 0])
+
+    def actions_of(self, labels: np.ndarray) -> Ints:
+        """Each label's place among the classes, or -1."""
+        return cells.codes_of(labels, [str(cells.category(label)) for label in self.labels])
 
     def explain(self, X: Any) -> Answer:
         """`X` is a table of one row."""
-        batch, classes = self.encode(X), self.description.classes
+        batch, classes = self.encode(X), self.labels
         if (count := len(batch["missing"])) != 1:
             raise ValueError(f"explain takes one row, not {count:,}")
         [shares] = self.probabilities(batch)
@@ -110,11 +134,11 @@ class TableModel:
 
     def _labelled(self, rules: Rules) -> Rules:
         """With the class itself as each `action`."""
-        found, labelled = self.description, Rules()
+        labelled = Rules()
         for rule in rules:
             record, remarks = dict(rule), rule._remarks
             if isinstance(rule.action, int):  # and not a formula
-                record["action"] = found.classes[rule.action]
+                record["action"] = self.description.classes[rule.action]
             if isinstance(self.agent, RuleList):
                 remarks = {"share": record["share"], "accuracy": record.pop("prediction")}
                 record |= remarks

@@ -9,6 +9,7 @@ from gymlcs.agents.rule_list import RuleList
 from gymlcs.analysis.compaction import compact
 from gymlcs.model.policy import Clause
 from gymlcs.tables.answers import Floats, Ints, decisions
+from gymlcs.tables.privacy import SingleRows
 
 _MOST_ROWS = 2_000
 """A few rules need no more, and compaction slows with the exceptions that it has to cover."""
@@ -20,9 +21,12 @@ def shortened(
     """A list that keeps the agent's answers as far as it can. A rule predicts its own accuracy."""
     sample = random.permutation(len(inputs))[:_MOST_ROWS]
     observations = map(agent._observations.observation, inputs[sample])
-    found = compact(agent, observations, max_rules=max_rules)
+    found = compact(agent, observations, episode_starts=[True] * len(sample), max_rules=max_rules)
     assert isinstance(found, RuleList)
-    clauses = _useful(found, inputs[sample], labels[sample])
+    *rules, last = found._policy().clauses
+    single = SingleRows(inputs, found._language)
+    general = [rule for rule in rules if not single.spelled_out_by(rule.tests)]
+    clauses = _useful(found, [*general, last], inputs[sample], labels[sample])
     actions, numbers = _played(found, clauses, inputs)
     decided = [numbers == number for number in range(len(clauses))]
     accuracies = [np.sum(actions[rows] == labels[rows]) / max(rows.sum(), 1) for rows in decided]
@@ -31,13 +35,12 @@ def shortened(
     return found
 
 
-def _useful(found: RuleList, inputs: Floats, labels: Ints) -> list[Clause]:
+def _useful(found: RuleList, clauses: list[Clause], inputs: Floats, labels: Ints) -> list[Clause]:
     """Without the rules that only repeat the agent's mistakes. The last one stays."""
 
     def right(clauses: list[Clause]) -> int:
         return int(np.sum(_played(found, clauses, inputs)[0] == labels))
 
-    clauses = list(found._policy().clauses)
     most = right(clauses)
     for place in reversed(range(len(clauses) - 1)):
         fewer = clauses[:place] + clauses[place + 1 :]

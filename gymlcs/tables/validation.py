@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from gymlcs.envs.copies import originals
 from gymlcs.tables.answers import Ints
 from gymlcs.tables.fitting import LabelledTable
 from gymlcs.tables.model import TableModel
@@ -11,20 +12,30 @@ from gymlcs.tables.model import TableModel
 FOLDS, _ENOUGH_ROWS = 5, 1_000
 
 
+def copies_among(data: LabelledTable) -> Ints:
+    """For each labelled row, a number that it shares with its copies, whatever their labels."""
+    return originals(np.hstack([*data.observations(data.rows).values()]))
+
+
 def held_out_answers(
     data: LabelledTable, fit: Callable[[Ints], TableModel], seed: int
 ) -> tuple[Ints, Ints]:
     """The right actions and the given ones, in a stratified cross-validation.
 
-    It stops once it has enough rows, so a large table is fitted once and a small one is used whole.
+    The copies of a row share its fold, or rules would be scored on rows that they have seen. It
+    stops once it has enough rows, so a large table is fitted once and a small one is used whole.
     """
-    shuffled = np.random.default_rng(seed).permutation(data.rows)
-    by_class = shuffled[np.argsort(data.labels[shuffled], kind="stable")]
+    groups = copies_among(data)
+    if not np.ptp(groups):
+        raise ValueError("all the rows are alike, so there is nothing to learn")
+    shuffled = np.random.default_rng(seed).permutation(np.unique(groups))
+    by_class = shuffled[np.argsort(data.labels[data.rows[shuffled]], kind="stable")]
     right: list[int] = []
     given: list[int] = []
     for fold in range(min(FOLDS, len(by_class))):
-        if len(right) < _ENOUGH_ROWS:
-            held = by_class[fold::FOLDS]
-            given += fit(np.setdiff1d(by_class, held)).actions(data.observations(held)).tolist()
+        if fold * len(by_class) < FOLDS * _ENOUGH_ROWS:
+            is_held = np.isin(groups, by_class[fold::FOLDS])
+            held = data.rows[is_held]
+            given += fit(data.rows[~is_held]).actions(data.observations(held)).tolist()
             right += data.labels[held].tolist()
     return np.array(right), np.array(given)

@@ -4,6 +4,7 @@ import re
 import runpy
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -74,7 +75,12 @@ SPREADSHEETS = {
     "index": (TABLE.to_csv(), ""),
     "NA": (TABLE.to_csv(index=False, na_rep="NA"), ""),
     "own marker": (TABLE.to_csv(index=False, na_rep="-999"), "--missing -999"),
-    "bare title": ("Ward 9\n" + CLEAN, "--skip-rows"),
+    "bare title": ("Ward 9; by age\noutcome\n" + CLEAN, ""),
+    "lone CR": (CLEAN.replace("\n", "\r"), ""),
+    "short rows": (
+        re.sub(",+\n", "\n", TABLE.iloc[:, [8, 0, 1, 2, 4, 5, 7, 6, 3]].to_csv(index=False)),
+        "",
+    ),
     "decimal commas": (TABLE.to_csv(index=False, sep=";", decimal=","), "--decimal ,"),
     "thousands": (TABLE.to_csv(index=False, sep=";", float_format=with_thousands), "--decimal ,"),
     "Windows": (CLEAN.encode("cp1252"), "--encoding"),
@@ -87,7 +93,7 @@ def test_a_spreadsheets_file_gives_the_same_rules_or_names_the_option(shell, rep
     write(content)
     if option and form != "own marker":
         assert option in shell(FIT, status=1)
-    value = {"--skip-rows": 1, "--encoding": "cp1252"}.get(option, "")
+    value = {"--encoding": "cp1252"}.get(option, "")
     assert shell(f"{FIT} {option} {value}") == report
 
 
@@ -173,7 +179,11 @@ def test_the_other_commands_know_a_model(shell, report):
         ("", FIT, "data.csv is empty"),
         ("a,outcome\n", FIT, "no rows under its header"),
         ("a,a,outcome\n1,2,x\n", FIT, "more than one column 'a'"),
-        ("a,outcome\n1,x\n2,y,3\n", FIT, "Expected 2 fields in line 3, saw 3"),
+        ("a,outcome\n1,x\n2,y,3\n", FIT, "3 cells in line 3, and 2 in its header"),
+        ('a,outcome\n1,"x\n2,y\n', FIT, "line 3: unexpected end of data"),
+        (CLEAN[:-20], "predict model.lcs data.csv", "ends in the middle of line 151"),
+        ("a outcome\n1 x\n", FIT, "give --separator"),
+        (CLEAN, f"{FIT} --encoding klingon", "klingon is unknown"),
         ("a,outcome\n1,x\n<2,y\n", FIT, "'a' has '<2' in row 2 under the header"),
         (CLEAN.replace("age", "years"), "predict model.lcs data.csv", "lacks column 'age'"),
         (
@@ -209,3 +219,93 @@ def test_a_whole_number_is_one_category_with_or_without_a_point(shell):
     shell("fit wards.csv --target y --categorical ward --out wards.lcs")
     space = gymlcs.load("wards.lcs")._model.agent.observation_space
     assert space["categorical"].value_names == {"ward": ["0", "1", "2"]}
+
+
+def small_table(header="a,b,y", separator=","):
+    rows = [separator.join([str(n % 9), str(n % 7), "ab"[n % 9 > 4]]) for n in range(60)]
+    write("\n".join([header, *rows]))
+
+
+@pytest.mark.parametrize(
+    ("header", "separator", "name"),
+    [
+        ('"Rate ""service"" from 1 to 9",b,y', ",", 'Rate "service" from 1 to 9'),
+        ("How is 'it' today,b,y", ",", "How is 'it' today"),
+        ('"age\n(years)",b,y', ",", "age (years)"),
+        ("Weight, kg;Height, cm;y", ";", "Weight, kg"),
+        ("Weight, kg\tHeight; cm\ty", "\t", "Weight, kg"),
+        ("age|b|y", "|", "age"),
+    ],
+)
+def test_the_separator_is_the_one_that_shows_a_known_column(shell, header, separator, name):
+    small_table(header, separator)
+    shell("fit data.csv --target y --out model.lcs")
+    assert name in gymlcs.load("model.lcs").feature_names_in_
+
+
+@pytest.mark.parametrize(("rows", "option"), [("3\n7.5\n", ""), ("3\n7,5\n", "--decimal ,")])
+def test_a_file_of_one_column_is_scored(shell, rows, option):
+    small_table("age,b,y")
+    shell("fit data.csv --target y --ignore b --out model.lcs")
+    write(f"age\n{rows}", "new.csv")
+    assert re.findall('"([ab])"', shell(f"predict model.lcs new.csv {option}")) == ["a", "b"]
+
+
+def test_labels_that_are_no_classes_are_named_and_not_scored(shell, report, capsys):
+    write(CLEAN.replace("ill\n", "ill.\n").replace("well\n", "well.\n"))
+    printed = notices("predict model.lcs data.csv", capsys)
+    assert "'outcome' has 'ill.', 'well.', but the model's classes are 'well', 'ill'" in printed
+    assert "Accuracy" not in printed
+
+
+def test_a_workbook_gives_the_rules_and_answers_of_its_csv(shell, report):
+    with pd.ExcelWriter("data.xlsx") as book:
+        pd.DataFrame({"About": ["Ward 9"]}).to_excel(book, sheet_name="Notes")
+        TABLE.to_excel(book, sheet_name="Patients", index=False, startrow=2, startcol=1)
+    assert shell("fit data.xlsx --target outcome") == report
+    by_book, by_text = (
+        pd.read_csv(io.StringIO(shell(f"predict model.lcs data.{it}"))) for it in ("xlsx", "csv")
+    )
+    assert by_book.iloc[:, -3:].equals(by_text.iloc[:, -3:])
+    write("a,outcome", "data.xlsx")
+    assert "not a workbook" in shell("fit data.xlsx --target outcome", status=1)
+
+
+def test_arff_brings_its_nominal_attributes_and_gaps(shell):
+    head = "% wards\n@relation r\n@attribute 'the dose' numeric\n@attribute ward {1,2,3}\n"
+    rows = [
+        f"{n / 8 if n % 9 else '?'},{n % 3 + 1},{'ill' if n % 3 == 1 else 'well'}"
+        for n in range(60)
+    ]
+    write("\n".join([f"{head}@attribute y {{ill,well}}\n@data", *rows, "1,?,?"]), "data.arff")
+    assert "IF ward is 2 THEN ill" in shell("fit data.arff --target y --out model.lcs")
+    assert list(gymlcs.load("model.lcs").feature_names_in_) == ["the dose", "ward"]
+    assert shell("predict model.lcs data.arff").count('"ill","ill"') == 20
+    write(f"{head}@attribute y string\n@data\n1,1,a", "data.arff")
+    assert "save such a table as CSV" in shell("fit data.arff --target y", status=1)
+
+
+def test_copies_of_a_row_share_a_fold(shell):
+    random = np.random.default_rng(0)
+    once = pd.DataFrame(random.random((60, 4))).assign(y=random.choice(["heads", "tails"], 60))
+    write(pd.concat([once] * 4, ignore_index=True).to_csv())
+    report = shell("fit data.csv --target y --set rule_cost=0.01")
+    assert float(re.search(r"240 held-out rows: (.*?)%", report)[1]) < 70
+    assert "held out together, and there are 180" in report
+
+
+def test_rows_of_a_few_categories_repeat_by_nature(shell):
+    write("colour,y\n" + "red,stop\namber,wait\ngreen,go\n" * 20)
+    assert "60 held-out rows: 100.0%" in shell("fit data.csv --target y")
+
+
+def test_the_model_is_saved_before_the_report_can_fail(shell, monkeypatch):
+    small_table()
+    monkeypatch.setattr("gymlcs.cli.tables.report.scores", lambda *_: int("fault"))
+    shell("fit data.csv --target y --out model.lcs", status=1)
+    assert list(gymlcs.load("model.lcs").predict([[0, 0], [8, 0]])) == ["a", "b"]
+
+
+def test_an_agent_with_memory_is_summed_up(shell):
+    small_table()
+    assert "answers alike" in shell("fit data.csv --target y --agent xcsm --steps 400")

@@ -229,13 +229,21 @@ def test_a_short_lists_rules_know_their_rows():
 
 @pytest.mark.parametrize(
     ("labels", "then"),
-    [([True, False], "class is True"), ([7, 3], "class is 7"), ([" b ", "a"], "b")],
+    [
+        ([True, False], "class is True"),
+        ([7, 3], "class is 7"),
+        ([" b ", "a"], "b"),
+        ([b"u", b"v"], "u"),
+        ([pd.Interval(9, 10), pd.Interval(10, 12)], "(9, 10]"),
+        ([pd.Interval(-np.inf, 0.5), pd.Interval(0.5, 2.0)], "(-inf, 0.5]"),
+    ],
 )
 def test_labels_come_back_as_they_were_given(labels, then, tmp_path):
     table, y = [["u"], ["v"], ["v"]] * 10, [labels[0], labels[1], labels[1]] * 10
     RuleClassifier(random_state=0).fit(table, y).save(tmp_path / "model.lcs")
     found = gymlcs.load(tmp_path / "model.lcs")
     assert [(it, type(it)) for it in found.predict(table).tolist()] == [(it, type(it)) for it in y]
+    assert found.score(table, y) == 1
     assert f"THEN {then} (" in str(found.rules_)
 
 
@@ -278,6 +286,8 @@ def test_pipelines_cross_validation_and_grid_search():
         ({}, X, Y[:9], "each of X's 300 rows"),
         ({}, X, Y.where(Y == "ill"), "'outcome' has only one class"),
         ({}, X, X["patient id"], "300 different values in 300 rows"),
+        ({}, X, np.arange(300) % 120, "120 different values .* make it categorical"),
+        ({}, X, [f"${n % 40}.50" for n in range(300)], "40 different values"),
         ({}, X[LEFT_OUT], Y, "no column is left .* looks like a date"),
         ({}, X[["age", "age"]], Y, "'age' repeats"),
     ],
@@ -300,3 +310,68 @@ def test_a_saved_model_of_any_release_answers_as_it_did(path):
 def test_a_marker_is_found_in_a_column_of_single_precision():
     column = np.float32([1.5, -999.9, 2.5])
     assert np.isnan(cells.without(["-999.9"], column)).tolist() == [False, True, False]
+
+
+def test_score_names_the_labels_that_are_no_classes(model):
+    with pytest.warns(UserWarning, match=r"y has 'ill\.', 'well\.'"):
+        assert model.score(NEW, NEW_Y + ".") == 0
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        ["18_24", "25_34", "35_44"],
+        ["1_12", "11_2", "2_1"],
+        ["Nan", "Inf", "Bob"],
+        pd.Categorical([2**60, 2**60 + 1, None, 2**60 + 2]),
+    ],
+)
+def test_categories_that_python_could_take_for_one_number_stay_apart(column):
+    table = pd.concat([pd.DataFrame({"code": column})] * 20)
+    y = np.resize(np.arange(len(column)) == 1, len(table))
+    found = RuleClassifier(random_state=0).fit(table, y)
+    assert found.score(table, y) == 1
+    assert f"code is {column[1]}" in str(found.rules_)
+    assert [exported(found)([cell]) for cell in column] == list(y[: len(column)])
+
+
+@pytest.mark.parametrize("form", [pd.DataFrame, lambda days: np.array(days, "m8[ns]")[:, None]])
+def test_durations_are_seconds(form):
+    days, new = np.arange(60) % 15 * 2, pd.to_timedelta([3, 25], "D")
+    found = RuleClassifier(random_state=0).fit(form(pd.to_timedelta(days, "D")), days > 13)
+    assert found.predict(form(new)).tolist() == [False, True]
+    for row in [new[1]], [new[1].to_numpy().astype("m8[ns]")], [25 * 86_400]:
+        assert exported(found)(row)
+
+
+class ArrowTable:
+    """As `pyarrow.Table`: its `columns` are not their names, and it has no `dtypes`."""
+
+    def __init__(self, frame):
+        self.column_names, self.shape = list(frame), frame.shape
+        self.columns = [frame[name].to_numpy() for name in frame]
+
+    def __getitem__(self, name):
+        return self.columns[self.column_names.index(name)]
+
+
+def test_a_table_of_another_library_is_read_column_by_column(model):
+    found = RuleClassifier(missing=[pd.NA, None], random_state=0).fit(ArrowTable(X), Y)
+    assert list(found.left_out_) == LEFT_OUT
+    assert list(found.feature_names_in_) == list(X)
+    assert (found.predict(ArrowTable(NEW)) == model.predict(NEW)).all()
+
+
+@pytest.mark.parametrize(
+    "cell",
+    ["1_0", "inf", np.inf, 10**400, "6,5", 1j, "\u221270", b"70", " 7e1 ", "NaN", pd.NA, True],
+    ids=lambda it: repr(it)[:9],
+)
+def test_the_module_reads_and_refuses_a_number_as_predict_does(model, cell):
+    def answer(predict):
+        try:
+            return predict({**NEW.iloc[0], "age": cell, "smoker": 1, "complications": "None"})
+        except ValueError:
+            return "refused"
+
+    assert answer(exported(model)) == answer(lambda row: model.predict([row])[0])

@@ -24,9 +24,10 @@ def _columns(help: str) -> Any:
     return Option(metavar="COLUMN", help=f"{help}; repeatable.")
 
 
-Data = Annotated[Path, Argument(metavar="DATA", help="A CSV file with a header.")]
+Data = Annotated[Path, Argument(metavar="DATA", help="A table with a header: CSV, .xlsx or .arff.")]
 Separator = Annotated[
-    str | None, Option(metavar="SIGN", help=r"Between cells; \t is a tab. [default: the header's]")
+    str | None,
+    Option(metavar="SIGN", help=r"Between cells; \t is a tab. [default: , ; | or a tab]"),
 ]
 Decimal = Annotated[Point | None, Option(help="The decimal sign, if numbers have commas.")]
 Encoding = Annotated[str, Option(metavar="NAME", help="The encoding of DATA.")]
@@ -73,11 +74,11 @@ def fit(
     def fitted(rows: Any) -> Any:
         return table.fit(rows, agent, chosen, steps, max_rules, seed)
 
-    output.show(report.scores(table, *held_out_answers(table, fitted, seed)))
     model = fitted(table.rows)
-    output.show(report.rules(table, model, seed))
-    if out:
+    if out:  # first, so that no interrupt or fault of the report loses it
         _write(model, out)
+    output.show(report.scores(table, *held_out_answers(table, fitted, seed)))
+    output.show(report.rules(table, model, seed))
 
 
 def predict(

@@ -1,4 +1,4 @@
-"""A CSV file as a data frame of text, and back. Nothing is guessed that could change a value."""
+"""A table's file as a data frame, and CSV from rows. No guess is made that changes a value."""
 
 import csv
 import difflib
@@ -7,17 +7,20 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import compress
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from gymlcs.cli.messages import show_warning
 from gymlcs.engine.rule_table import inert
-from gymlcs.envs import cells
+from gymlcs.envs import cells, csv_reader
+from gymlcs.envs.csv_reader import IsWanted, Row, is_blank
 from gymlcs.envs.table import listed, repeated
 
 LARGEST_FILE = 2**28
 
-_ADVICE = "give --skip-rows if a title stands above the header, or else --separator"
 _PLAIN_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}\.\d{3}")
 _NUMBER_WITH = {
@@ -37,70 +40,162 @@ class Dialect:
 
 
 def read(file: Path, dialect: Dialect, wanted: Collection[str]) -> Any:
-    """The rows under the header, which is the first row to name one of the `wanted` columns."""
-    rows = _rows(file, dialect).fillna("")
-    filled = rows.apply(lambda column: column.str.strip() != "")
-    rows = rows.loc[filled.any(axis=1)]
-    lines = ([*map(cells.tidied, row)] for row in rows.head(50).itertuples(index=False))
-    top = list(enumerate(lines))
-    headers = [(place, names) for place, names in top if {*names} & {*wanted}]
-    if not headers:
-        raise ValueError(f"{file} has no column {listed([*wanted], 3)}{_hint(top, wanted)}")
-    place, names = headers[0]
-    written_in = filled.loc[rows.index[place:]].any(axis=0)
-    rows, names = rows.loc[:, written_in], [*compress(names, written_in)]
-    names = [name or f"Unnamed: {number}" for number, name in enumerate(names)]
-    if twice := repeated(names):
-        raise ValueError(f"{file} has more than one column {twice[0]!r}")
-    rows = rows.iloc[place + 1 :].set_axis(names, axis=1).reset_index(drop=True)
-    if rows.empty:
-        raise ValueError(f"{file} has no rows under its header")
-    return rows
+    """The rows under the header, which is the first row to name the most of the `wanted` columns.
 
-
-def _hint(top: list[tuple[int, list[str]]], wanted: Collection[str]) -> str:
-    first = top[0][1] if top else []
-    by_folding = {name.casefold(): name for name in first}
-    for name in wanted:
-        if near := difflib.get_close_matches(name.casefold(), by_folding, 1, 0.8):
-            return f"; the nearest is {by_folding[near[0]]!r}"
-    return f". Its first row has {listed(first) or 'nothing'}: if that is no header, {_ADVICE}"
-
-
-def _rows(file: Path, dialect: Dialect) -> Any:
+    A cell is text, unless the file says that it is a number. A column that the file declares to
+    have categories is named in the frame's `attrs["categorical"]`.
+    """
     try:
         import pandas as pd
     except ModuleNotFoundError:
         raise ValueError("reading a table needs pandas: pip install 'gymlcs[sklearn]'") from None
-    separator = "\t" if dialect.separator == r"\t" else dialect.separator
-    if separator is not None and len(separator) != 1:
-        raise ValueError(f"--separator must be one character, not {separator!r}")
     if file.is_file() and not file.stat().st_size:
         raise ValueError(f"{file} is empty")
     if file.stat().st_size > LARGEST_FILE:
         raise ValueError(f"{file} exceeds the limit of {LARGEST_FILE >> 20} MiB")
+    nominal: list[str] = []
+    if file.suffix.lower() == ".arff":
+        rows, nominal = _arff_rows(file, wanted)
+    elif file.suffix.lower() in (".xlsx", ".xlsm"):
+        rows = _workbook_rows(file, dialect, wanted)
+    else:
+        rows = _csv_rows(file, dialect, wanted)
+    (_, header), *body = rows
+    if not body:
+        raise ValueError(f"{file} has no rows under its header")
+    padded = (row + [""] * (len(header) - len(row)) for _, row in body)
+    columns = zip(header, *padded, strict=False)  # any further cells are empty
+    written_in = [column for column in columns if not all(map(is_blank, column))]
+    names = [cells.tidied(it[0]) or f"Unnamed: {at}" for at, it in enumerate(written_in)]
+    if twice := repeated(names):
+        raise ValueError(f"{file} has more than one column {twice[0]!r}")
+    table = pd.DataFrame({n: it[1:] for n, it in zip(names, written_in, strict=True)}, dtype=object)
+    table.attrs["categorical"] = nominal
+    return table
+
+
+def _naming(wanted: Collection[str]) -> IsWanted:
+    names = set(wanted)
+    return lambda cell: cells.tidied(cell) in names
+
+
+def _csv_rows(file: Path, dialect: Dialect, wanted: Collection[str]) -> list[Row]:
+    separator = "\t" if dialect.separator == r"\t" else dialect.separator
+    if separator is not None and len(separator) != 1:
+        raise ValueError(f"--separator must be one character, not {separator!r}")
+    # A header of one column shows no separator, and the first is taken.
+    signs = separator or (";\t|," if dialect.decimal == "," else csv_reader.SEPARATORS)
     try:
-        return pd.read_csv(
-            file,
-            sep=separator,
-            encoding=dialect.encoding,
-            skiprows=dialect.skip_rows,
-            header=None,
-            dtype=object,
-            na_filter=False,
-            skipinitialspace=True,
-            engine="python",
-        )
+        text = file.read_bytes().decode(dialect.encoding)
     except UnicodeError:
         raise ValueError(
-            f"{file} is not text in {dialect.encoding.removesuffix('-sig')}: save it as CSV in "
-            "UTF-8, or give --encoding, such as cp1252 or utf-16"
+            f"{file} is not text in {dialect.encoding.removesuffix('-sig')}: save it as .xlsx, or "
+            "as CSV in UTF-8, or give --encoding, such as cp1252 or utf-16"
         ) from None
-    except pd.errors.EmptyDataError:
-        raise ValueError(f"{file} has no rows") from None
-    except (pd.errors.ParserError, csv.Error) as error:
-        cause = str(error).partition(". ")[0]
-        raise ValueError(f"{file} is not a table ({cause}): mend that line, {_ADVICE}") from None
+    except LookupError:
+        raise ValueError(f"--encoding {dialect.encoding} is unknown: try cp1252") from None
+    try:
+        rows = csv_reader.read_csv(text, _naming(wanted), signs, dialect.skip_rows)
+    except ValueError as error:
+        raise ValueError(f"{file} is not a table ({error}): mend its quotes") from None
+    if rows is None:
+        lines = io.StringIO(text[:100_000], newline="").readlines()
+        readings = [csv_reader.top_rows(lines, sign, dialect.skip_rows) for sign in signs]
+        raise _no_header(file, readings, wanted, ": if that is several columns, give --separator")
+    _check_widths(file, rows, is_ended=text.endswith(("\n", "\r")))
+    return rows
+
+
+def _check_widths(file: Path, rows: list[Row], is_ended: bool) -> None:
+    """Some programs write no empty cells at the end of a row, but they do end the last line."""
+    header = rows[0][1]
+    for line, row in rows:
+        if not all(map(is_blank, row[len(header) :])):
+            raise ValueError(
+                f"{file} has {len(row)} cells in line {line:,}, and {len(header)} in its header: "
+                "quote a cell that holds the separator"
+            )
+    named = max(at for at, name in enumerate(header, 1) if not is_blank(name))
+    short = [line for line, row in rows if len(row) < named]
+    if short == [rows[-1][0]] and not is_ended:
+        raise ValueError(
+            f"{file} ends in the middle of line {short[0]:,}, which has {len(rows[-1][1])} of "
+            f"{named} cells: complete that line, or delete it"
+        )
+    if short:
+        more = f" and {len(short) - 1:,} more" * (len(short) > 1)
+        show_warning(f"too few cells in line {short[0]:,}{more}: the last ones count as missing")
+
+
+def _workbook_rows(file: Path, dialect: Dialect, wanted: Collection[str]) -> list[Row]:
+    """Of the first sheet that has the header."""
+    import pandas as pd
+
+    try:
+        book = pd.read_excel(
+            file, None, header=None, dtype=object, na_filter=False, engine="openpyxl"
+        )
+    except ImportError:
+        raise ValueError("reading .xlsx needs openpyxl: pip install 'gymlcs[sklearn]'") from None
+    except Exception as error:  # whatever a file provokes, the cause is the file
+        raise ValueError(f"{file} is not a workbook that can be read ({error})") from None
+    skip, is_wanted = dialect.skip_rows, _naming(wanted)
+    sheets: dict[str, list[Row]] = {
+        name: [(0, []), *enumerate(sheet.map(_typed).to_numpy(object).tolist()[skip:], 1)]
+        for name, sheet in book.items()
+    }
+    names = [name for name, rows in sheets.items() if csv_reader.find_header([rows], is_wanted)]
+    if not (found := csv_reader.find_header([sheets[name] for name in names], is_wanted)):
+        raise _no_header(file, sheets.values(), wanted)
+    if len(names) > 1:
+        show_warning(f"read only the sheet {names[found[0]]!r}, of {listed(names)}")
+    return csv_reader.filled(sheets[names[found[0]]][found[1] + 1 :])
+
+
+def _arff_rows(file: Path, wanted: Collection[str]) -> tuple[list[Row], list[str]]:
+    """With the names of the nominal attributes."""
+    from scipy.io import arff
+
+    try:
+        with file.open(encoding="utf-8-sig") as text:
+            data, described = arff.loadarff(text)
+    except Exception as error:  # whatever a file provokes, the cause is the file
+        raise ValueError(
+            f"{file} cannot be read as ARFF ({str(error) or 'no data'}). Text attributes, sparse "
+            "rows and nominal values beyond ASCII are not supported: save such a table as CSV"
+        ) from None
+    names = [*map(cells.tidied, described.names())]
+    if not {*names} & {*wanted}:
+        raise _no_header(file, [[(0, names)]], wanted)
+    rows = [["" if it == b"?" else _typed(it) for it in row] for row in data.tolist()]
+    kinds = zip(names, described.types(), strict=True)
+    return [*enumerate([names, *rows])], [name for name, kind in kinds if kind == "nominal"]
+
+
+def _typed(cell: Any) -> Any:
+    """A number stays one, since no decimal sign applies to it. All else is text, as in CSV."""
+    if isinstance(cell, str):
+        return cell
+    value = cells.category(cell)
+    return "" if value is None else str(value) if isinstance(value, bool) else value
+
+
+def _no_header(
+    file: Path, readings: Iterable[Iterable[Row]], wanted: Collection[str], advice: str = ""
+) -> ValueError:
+    """The widest of the first rows is likely the header."""
+    rows = [row for reading in readings for _, row in islice(reading, 10)]
+    named = ([cells.tidied(cell) for cell in row if not is_blank(cell)] for row in rows)
+    if not (names := max(named, key=len, default=[])):
+        return ValueError(f"{file} has no rows")
+    fault = f"{file} has no column {listed([*wanted], 3)}"
+    if len(names) == 1:
+        return ValueError(f"{fault}. Its header seems to be {names[0]!r}{advice}")
+    by_folding = {name.casefold(): name for name in names}
+    for name in wanted:
+        if near := difflib.get_close_matches(name.casefold(), by_folding, 1, 0.8):
+            return ValueError(f"{fault}; the nearest is {by_folding[near[0]]!r}")
+    return ValueError(f"{fault}. Its header seems to be {listed(names)}")
 
 
 def among(rows: Any, names: list[str] | None) -> list[str]:
@@ -117,8 +212,8 @@ def with_plain_numbers(rows: Any, point: str | None, names: Iterable[str], gaps:
         _refuse_doubtful_points(rows, names)
         return rows
 
-    def plain(cell: str, row: int, name: str) -> str:
-        if (text := cells.tidied(cell)) in gaps:
+    def plain(cell: Any, row: int, name: str) -> Any:
+        if not isinstance(cell, str) or (text := cells.tidied(cell)) in gaps:
             return cell
         if _NUMBER_WITH[point].fullmatch(text):
             return re.sub(rf"[^-+\deE{point}]", "", text).replace(point, ".")
@@ -128,7 +223,7 @@ def with_plain_numbers(rows: Any, point: str | None, names: Iterable[str], gaps:
 
     rows = rows.copy()
     for name in names:
-        rows[name] = [plain(cell, row, name) for row, cell in enumerate(rows[name])]
+        rows[name] = np.array([plain(it, row, name) for row, it in enumerate(rows[name])], object)
     return rows
 
 
@@ -137,7 +232,7 @@ def _refuse_doubtful_points(rows: Any, names: Iterable[str]) -> None:
     doubtful = None
     for name in names:
         for row, cell in enumerate(rows[name]):
-            if "." in cell and _PLAIN_NUMBER.fullmatch(cell.strip()):
+            if isinstance(cell, str) and "." in cell and _PLAIN_NUMBER.fullmatch(cell.strip()):
                 if not _THOUSANDS.fullmatch(cell.strip()):
                     return
                 doubtful = doubtful or _place(cell, row, name)

@@ -30,7 +30,9 @@ def read(
     rows = csv_files.read(file, dialect, [target])
     _note_markers(rows, markers)
     labels = _classes(cells.without(markers, rows.pop(target).to_numpy()))
-    columns = list(rows)
+    columns, declared = list(rows), [*map(cells.tidied, categorical or [])]
+    nominal = rows.attrs["categorical"]
+    categorical = [name for name in dict.fromkeys([*declared, *nominal]) if name != target]
     ignore, categorical, keep = (csv_files.among(rows, it) for it in (ignore, categorical, keep))
     labelled = rows[[label is not None for label in labels]]
     idle = [name for name in columns if name not in ignore and labelled[name].nunique() == 1]
@@ -42,7 +44,15 @@ def read(
         rows = rows.assign(**{name: rows[name].map(cells.plain_text)})  # 1.0 is 1
     categorical, keep = ([n for n in names if n in used] or None for names in (categorical, keep))
     with csv_files.in_terms_of_files(fitting=True):
-        table = LabelledTable(rows, labels, target, categorical, keep, markers)
+        table = LabelledTable(
+            rows,
+            labels,
+            target,
+            categorical,
+            keep,
+            markers,
+            numbers_are_classes=target in declared + nominal,
+        )
     for name, reason in table.left_out.items():
         show_warning(f"the column {name!r} {reason}: left out (--keep uses it)")
     if idle:
@@ -55,15 +65,15 @@ def read(
 
 def _classes(labels: np.ndarray) -> list[Any]:
     """Whole numbers as such, so that 1 and 1.0 are one class; but 01 is text."""
-    words = [*map(cells.category, labels)]
-    if all(re.fullmatch(r"-?(0|[1-9]\d{0,17})(\.0+)?", word) for word in {*words} - {None}):
+    words = [None if it is None else str(it) for it in map(cells.category, labels)]
+    if all(re.fullmatch(r"-?(0|[1-9]\d{0,17})(\.0+)?", word) for word in {*words} if word):
         return [word and int(word.partition(".")[0]) for word in words]
     return words
 
 
 def _note_markers(rows: Any, markers: list[str]) -> None:
     """NA may be North America."""
-    seen = {name: {cell.strip() for cell in rows[name].unique()} & {*markers} for name in rows}
+    seen = {name: {str(cell).strip() for cell in rows[name].unique()} & {*markers} for name in rows}
     if columns := [name for name in rows if seen[name]]:
         texts = listed(sorted(set().union(*seen.values())))
         show_warning(f"read {texts} as missing in {listed(columns)} (see --missing)")

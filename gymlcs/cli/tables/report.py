@@ -9,6 +9,7 @@ from gymlcs.tables.answers import Ints, inputs_of
 from gymlcs.tables.fitting import LabelledTable
 from gymlcs.tables.model import TableModel
 from gymlcs.tables.shortening import shortened
+from gymlcs.tables.validation import copies_among
 
 _MOST_CLASSES, _MOST_COLUMNS = 20, 8
 _READABLE, _SUMMARY = 40, 10
@@ -23,9 +24,10 @@ def scores(table: LabelledTable, right: Ints, given: Ints) -> str:
         f"{many(len(table.rows), 'row')}, {many(used, 'column')}, {len(names):,} classes.",
         f"Accuracy on {many(len(right), 'held-out row')}: {_share(right == given)}. "
         f"Always answering the majority class, {names[0]}: {_share(right == 0)}.",
-        "",
-        f"{'class':{width}}  held out  recall  precision",
     ]
+    if copies := len(table.rows) - len(np.unique(copies_among(table))):
+        lines.append(f"Copies of a row were held out together, and there are {copies:,}.")
+    lines += ["", f"{'class':{width}}  held out  recall  precision"]
     for action, name in enumerate(names[:_MOST_CLASSES]):
         recall, precision = (_share((right == given)[it == action]) for it in (right, given))
         lines.append(f"{name:{width}}  {(right == action).sum():8,}  {recall:>6}  {precision:>9}")

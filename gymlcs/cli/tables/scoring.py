@@ -11,6 +11,7 @@ from gymlcs.cli.tables import csv_files
 from gymlcs.cli.tables.report import many
 from gymlcs.envs import cells
 from gymlcs.envs.table import check_header, features_in, listed, words_in
+from gymlcs.tables.answers import Ints
 from gymlcs.tables.model import TableModel
 
 
@@ -32,10 +33,11 @@ def scored(
     plain = csv_files.with_plain_numbers(rows, dialect.decimal, measured, found.missing)
     with csv_files.in_terms_of_files(fitting=False):
         shares = model.probabilities(model.encode(plain[found.used]))
-    answers = [str(found.classes[action]) for action in shares.argmax(axis=1)]
+    actions = shares.argmax(axis=1)
+    answers = [str(found.classes[action]) for action in actions]
     _note_unseen(model, plain)
     if found.target in rows:
-        _note_accuracy(cells.without(found.missing, rows[found.target].to_numpy()), answers)
+        _note_accuracy(model, cells.without(found.missing, rows[found.target].to_numpy()), actions)
     header = [*rows, f"predicted {found.target or 'class'}"]
     header += [f"probability of {label}" for label in found.classes]
     parts = zip(rows.to_numpy().tolist(), answers, shares.round(4).tolist(), strict=True)
@@ -50,11 +52,14 @@ def _note_unseen(model: TableModel, rows: Any) -> None:
             show_warning(f"{name!r} has the unseen {listed(unseen)}, read as missing")
 
 
-def _note_accuracy(labels: np.ndarray, answers: list[str]) -> None:
-    def spelled(label: Any) -> str:
-        return cells.respelled(cells.tidied(label))
-
-    pairs = zip(labels, answers, strict=True)
-    if right := [spelled(own) == spelled(given) for own, given in pairs if cells.category(own)]:
-        score = f"{sum(right) / len(right):.1%}"
-        print(f"Accuracy on {many(len(right), 'labelled row')}: {score}.", file=sys.stderr)
+def _note_accuracy(model: TableModel, labels: np.ndarray, actions: Ints) -> None:
+    """A label that is no class is most often another spelling, and says nothing of the rules."""
+    right = model.actions_of(labels)
+    if unknown := model.unknown_labels(labels):
+        found = model.description
+        show_warning(
+            f"{found.target!r} has {listed(unknown)}, but the model's classes are "
+            f"{listed([*map(str, found.classes)])}: those rows count in no accuracy"
+        )
+    if len(hits := (right == actions)[right >= 0]):
+        print(f"Accuracy on {many(len(hits), 'labelled row')}: {hits.mean():.1%}.", file=sys.stderr)

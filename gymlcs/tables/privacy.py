@@ -1,0 +1,71 @@
+"""Keeps the training rows out of a model, which may be handed to anyone.
+
+An agent remembers rows in many places: its examples, its replay, its last episode and its ranges.
+So a model has a new agent, which is given the rules and nothing else.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from gymlcs.agents.pittsburgh.batch.drafts import ColumnTest, passing
+from gymlcs.agents.pittsburgh.batch.family import BatchListAgent
+from gymlcs.envs.copies import originals
+from gymlcs.model.fuzzy import Fuzzy
+from gymlcs.model.language import Language
+from gymlcs.model.tests import Interval, Test
+from gymlcs.tables.answers import Floats
+
+_FEW_TESTS = 2
+"""So few say little of a row, and a table of a handful of rows needs such rules."""
+_FIRST_ROWS = 1_000
+_MEANINGS = (".bins.edges", ".terms.peaks")
+"""The saved fields that say what the words of rules mean, such as a bin or `large`."""
+
+
+class SingleRows:
+    """Tells which conditions spell out one training row, or its copies, and no other."""
+
+    def __init__(self, inputs: Floats, language: Language) -> None:
+        self._rows = np.asfortranarray(inputs[np.unique(originals(inputs))])
+        self._language = language
+
+    def spelled_out_by(self, tests: Sequence[Test]) -> bool:
+        ranges = [_as_range(test) for test in tests]
+        on_cells = [
+            test
+            for test in ranges
+            if isinstance(test, ColumnTest)
+            and self._language.positions.get(test.attribute, np.inf) < self._rows.shape[1]
+        ]
+        return len(on_cells) > _FEW_TESTS and all(
+            passing(on_cells, rows, self._language).sum() <= 1
+            for rows in (self._rows[:_FIRST_ROWS], self._rows)  # the first settle most rules
+        )
+
+
+def _as_range(test: Test) -> Test:
+    if isinstance(test, Fuzzy):
+        return Interval(test.attribute, low=test.support[0], high=test.support[1])
+    return test
+
+
+def rules_alone(agent: Any, inputs: Floats, new_agent: Callable[[], Any]) -> Any:
+    """An agent with the rules that this one learned from `inputs`, but for those of single rows."""
+    single = SingleRows(inputs, agent._language)
+    if isinstance(agent, BatchListAgent):  # it counts each rule's classes among its examples
+        clauses = agent._policy().clauses
+        agent._learner.install([it for it in clauses if not single.spelled_out_by(it.tests)])
+        return agent._without_examples()
+    heir = _with_meanings_of(agent, new_agent())
+    heir.set_rules([it for it in agent.rules() if not single.spelled_out_by(it.condition.tests())])
+    return heir
+
+
+def _with_meanings_of(agent: Any, new: Any) -> Any:
+    if meanings := {name: it for name, it in agent._snapshot().items() if name.endswith(_MEANINGS)}:
+        state = new.__getstate__()
+        state["arrays"].update(meanings)
+        new.__setstate__(state)
+    return new

@@ -1,0 +1,115 @@
+"""No training row leaves with a model."""
+
+import pickle
+import zipfile
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+import pandas as pd
+import pytest
+
+import gymlcs
+from gymlcs.agents import agent_class
+from gymlcs.agents.pittsburgh.batch.drafts import passing
+from gymlcs.model import records
+from gymlcs.sklearn import RuleClassifier
+from gymlcs.tables import answers, fitting
+
+RANDOM = np.random.default_rng(0)
+X = np.column_stack([np.exp(2 * RANDOM.normal(size=200)), RANDOM.random((200, 3))])
+X[5, 1] = 1e5 / 3
+Y = (X[:, 0] > 1) ^ (RANDOM.random(200) < 0.1)
+
+
+def agents(*names):
+    marked = [pytest.param(it, marks=pytest.mark.xdist_group(it)) for it in names]
+    return pytest.mark.parametrize("name", marked)
+
+
+def unpacked(path):
+    with zipfile.ZipFile(path) as file:
+        return b"".join(map(file.read, file.namelist()))
+
+
+def cells_in(content, cells=X):
+    forms = ((it.tobytes(), repr(it.item()).encode()) for it in cells.ravel())
+    return sum(raw in content or text in content for raw, text in forms)
+
+
+@agents("exstracs", "biohel", "ucs", "xcs")
+def test_no_cell_is_saved_pickled_or_exported(name, tmp_path):
+    check_holds_no_cell(RuleClassifier(name, steps=1000, random_state=0).fit(X, Y), tmp_path)
+
+
+@pytest.mark.xdist_group("exstracs")
+def test_nor_with_a_short_list(tmp_path):
+    check_holds_no_cell(RuleClassifier(max_rules=3, random_state=0).fit(X, Y), tmp_path)
+
+
+def check_holds_no_cell(model, tmp_path):
+    model.save(tmp_path / "model.lcs")
+    assert model.score(X, Y) > 0.7
+    module = gymlcs.export_python(model).encode()
+    for content in unpacked(tmp_path / "model.lcs"), pickle.dumps(model), module:
+        assert cells_in(content) == 0
+
+
+@agents("ucs")
+def test_no_rule_spells_out_one_row_or_its_copies(name):
+    table, y = np.tile(X, (2, 1)), np.tile(Y, 2)
+    model = RuleClassifier(name, steps=1500, random_state=0).fit(table, y)._model
+    rows, language = answers.inputs_of(model.agent, model.encode(X)), model.agent._language
+    conditions = [records.tests_in(rule.condition, language) for rule in model.rules()]
+    assert min(passing(it, rows, language).sum() for it in conditions if len(it) > 2) == 2
+
+
+@agents("fuzzyucs", "acs2")
+def test_words_keep_the_meanings_that_were_learned(name, monkeypatch):
+    def fitted():
+        return RuleClassifier(name, steps=3000, random_state=0).fit(X[:, :2], Y).predict(X[:, :2])
+
+    given = fitted()
+    monkeypatch.setattr(fitting, "rules_alone", lambda agent, *_: agent)
+    assert (given == fitted()).all()
+
+
+@pytest.mark.xdist_group("exstracs")
+@pytest.mark.filterwarnings("ignore:left out of the rules")
+def test_no_text_of_one_row_is_kept(tmp_path):
+    columns = {
+        "name": [f"secret {n}" for n in range(200)],
+        "fee": [f"${n}.73" for n in range(200)],
+        "notes": [f"secret {n}" if n % 5 == 0 else "none" for n in range(200)],
+    }
+    model = RuleClassifier(random_state=0).fit(pd.DataFrame({"size": X[:, 0], **columns}), Y)
+    model.save(tmp_path / "model.lcs")
+    for content in unpacked(tmp_path / "model.lcs"), pickle.dumps(model):
+        assert b"secret" not in content
+        assert b"$0.73" not in content
+
+
+@pytest.mark.xdist_group("exstracs")
+def test_an_earlier_model_opens_whole_and_is_saved_again_without_its_rows(tmp_path):
+    old = gymlcs.load(Path(__file__).parents[1] / "fixtures/format-2-table/model.lcs")
+    old.save(tmp_path / "model.lcs")
+    assert old._model.agent._learner.examples.size > 0
+    for new in gymlcs.load(tmp_path / "model.lcs"), pickle.loads(pickle.dumps(old)):
+        assert not new._model.agent._learner.examples.rows.any()
+        assert new.rules_ == old.rules_
+
+
+@agents("exstracs", "biohel")
+def test_a_batch_agent_can_be_saved_without_its_examples(name, tmp_path):
+    env = gym.make("gymlcs/Dataset-v0", X=X, y=Y)
+    agent = agent_class(name)(env.observation_space, env.action_space, seed=0)
+    gymlcs.train(agent, env, steps=600, seed=0, progress=False)
+    agent.save(tmp_path / "whole.lcs")
+    agent.save(tmp_path / "rules.lcs", examples=False)
+    assert cells_in(unpacked(tmp_path / "whole.lcs")) > 700
+    assert cells_in(unpacked(tmp_path / "rules.lcs")) == 8  # the bounds of the space
+    loaded, rows = gymlcs.load(tmp_path / "rules.lcs"), env.unwrapped.encode(X)
+    assert loaded.rules() == agent.rules()
+    assert (loaded.predict(rows)[0] == agent.predict(rows)[0]).all()
+    gymlcs.train(loaded, env, steps=1100, seed=1, progress=False)
+    assert np.mean(loaded.predict(rows)[0] == Y) > 0.8
