@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from gymlcs.engine.rule_table import inert
-from gymlcs.envs.csv_reader import Row, read_csv
+from gymlcs.envs.csv_reader import SEPARATORS, read_csv, top_rows
 from gymlcs.model.condition import Condition, parse
 from gymlcs.model.language import Language
 from gymlcs.model.phrases import Mistake, Phrase, quoted
@@ -23,12 +23,8 @@ _WRITE = re.compile(r"\s+and\s+set\s+memory\s+to\s+", re.IGNORECASE)
 
 
 def has_header(content: str) -> bool:
-    return _rows(content) is not None
-
-
-def _rows(content: str) -> list[Row] | None:
-    rows = read_csv(content, lambda cell: _heading(cell) in _REQUIRED)
-    return rows if rows and set(map(_heading, rows[0][1])) >= _REQUIRED else None
+    tops = (top_rows(content, separator) for separator in SEPARATORS)
+    return any(set(map(_heading, row)) >= _REQUIRED for top in tops for _, row in top)
 
 
 def _heading(cell: str) -> str:
@@ -37,7 +33,7 @@ def _heading(cell: str) -> str:
 
 def records_in_table(content: str, language: Language) -> list[dict[str, Any]]:
     """An empty cell is a key that was left out. A mistake is refused with its line."""
-    rows = _rows(content)
+    rows = read_csv(content, lambda cell: _heading(cell) in _REQUIRED)
     assert rows is not None
     header = list(map(_heading, rows.pop(0)[1]))
     if _ONLY_IN_JSON & set(header):

@@ -5,7 +5,7 @@ the one under which a row has that name as a cell, and that row is the header.
 """
 
 import csv
-import io
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
@@ -14,6 +14,7 @@ from typing import Any
 SEPARATORS = ",;\t|"
 _TOP = 100
 """The rows among which a header is looked for."""
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 
 Row = tuple[int, list[Any]]
 """The number of the line on which a row ends, and its cells."""
@@ -24,24 +25,29 @@ def read_csv(
     text: str, is_wanted: IsWanted, separators: str = SEPARATORS, skip: int = 0
 ) -> list[Row] | None:
     """The header, and then the rows that are not empty. None if no row names a wanted column."""
-    lines = io.StringIO(text.removeprefix("\ufeff"), newline="").readlines()
-    found = find_header([top_rows(lines, sign, skip) for sign in separators], is_wanted)
+    found = find_header([top_rows(text, sign, skip) for sign in separators], is_wanted)
     if found is None:
         return None
     separator, above = separators[found[0]], found[1]
-    reader = csv.reader(lines[above:], delimiter=separator, skipinitialspace=True, strict=True)
+    reader = csv.reader(
+        _lines(text, above), delimiter=separator, skipinitialspace=True, strict=True
+    )
     try:
         return filled((above + reader.line_num, cells) for cells in reader)
     except csv.Error as error:
         raise ValueError(f"line {above + reader.line_num}: {error}") from None
 
 
-def top_rows(lines: list[str], separator: str, skip: int = 0) -> Iterator[Row]:
+def top_rows(text: str, separator: str, skip: int = 0) -> Iterator[Row]:
     """Under a separator that may be the wrong one, so no fault is raised."""
-    reader = csv.reader(islice(lines, skip, None), delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(_lines(text, skip), delimiter=separator, skipinitialspace=True)
     yield skip, []
     with suppress(csv.Error):
-        yield from ((skip + reader.line_num, cells) for cells in reader)
+        yield from ((skip + reader.line_num, cells) for cells in islice(reader, _TOP))
+
+
+def _lines(text: str, skip: int) -> Iterator[str]:
+    return islice((line[0] for line in _LINE.finditer(text.removeprefix("\ufeff"))), skip, None)
 
 
 def find_header(readings: Iterable[Iterable[Row]], is_wanted: IsWanted) -> tuple[int, int] | None:

@@ -99,8 +99,7 @@ def _csv_rows(file: Path, dialect: Dialect, wanted: Collection[str]) -> list[Row
     except ValueError as error:
         raise ValueError(f"{file} is not a table ({error}): mend its quotes") from None
     if rows is None:
-        lines = io.StringIO(text[:100_000], newline="").readlines()
-        readings = [csv_reader.top_rows(lines, sign, dialect.skip_rows) for sign in signs]
+        readings = [csv_reader.top_rows(text, sign, dialect.skip_rows) for sign in signs]
         raise _no_header(file, readings, wanted, ": if that is several columns, give --separator")
     _check_widths(file, rows, is_ended=text.endswith(("\n", "\r")))
     return rows
