@@ -10,16 +10,16 @@ from gymlcs.compiled import kernel
 from gymlcs.compiled.migration import Migrations, SavedState
 from gymlcs.engine import format_1
 from gymlcs.engine import settings as shared
+from gymlcs.engine.carried import taking_rules
 from gymlcs.engine.compiled_agent import CompiledAgent
 from gymlcs.engine.decision_list import DecisionList
 from gymlcs.engine.episode import Episode, Task
-from gymlcs.engine.given_rules import given_rules
 from gymlcs.engine.learner import Learner
 from gymlcs.engine.list_loader import MAX_WATCHED, compiled_list
 from gymlcs.engine.rule import Rule, Rules, RuleSource
 from gymlcs.engine.rule_agent import Record, checked_number, read_rules
 from gymlcs.engine.settings import count, setting
-from gymlcs.engine.stated import record_of
+from gymlcs.engine.stated import record_of, then_in_words
 from gymlcs.engine.writes import named_write, parse_write, write_in_words
 from gymlcs.model import text as texts
 from gymlcs.model.actions import Constant, parse_action
@@ -137,7 +137,7 @@ class RuleList(CompiledAgent):
         return agent
 
     def to_text(self) -> str:
-        """Its constraints and rules, with exact numbers. `from_text` reads them back."""
+        """Its constraints and rules, which `from_text` reads back to the same decisions."""
         return texts.to_text(self._policy())
 
     @property
@@ -177,18 +177,18 @@ class RuleList(CompiledAgent):
         self._forget_predictors()
 
     def rules(self) -> Rules:
-        return Rules(map(self._rule, self._learner.entries))
+        return Rules._under(self._language, map(self._rule, self._learner.entries))
 
     def _matching_rules(self, episode: Episode) -> Rules:
         flags = np.zeros(len(self._learner.entries), bool)
         self._learner.rules.mark_matches(episode, flags)
-        return Rules(self._rule(self._learner.entries[number]) for number in np.flatnonzero(flags))
+        return Rules._under(self._language, map(self._rule, compress(self._learner.entries, flags)))
 
     def _rule(self, entry: Entry) -> Rule:
         clause, prediction, share = entry
         assert clause.action is not None
         record = record_of(clause, self._language)
-        then = clause.action.in_words()
+        then = then_in_words(clause, record)
         if self.config.register_bits:
             record["writes"] = named_write(self._learner.task, *clause.write)
             then += write_in_words(record["writes"])
@@ -198,11 +198,14 @@ class RuleList(CompiledAgent):
         return Rule(record, then, measured, counts_copies=False)
 
     def set_rules(self, rules: RuleSource) -> None:
-        entries = read_rules(given_rules(rules, self._language, ordered=True), self._entry)
-        if len(entries) > self.config.population_size:
-            room = {"population_size": len(entries)}
-            self.config = self.Settings.checked(self.config.model_dump(exclude_unset=True) | room)
-        self._install(entries)
+        with taking_rules(self, rules, ordered=True) as records:
+            entries = read_rules(records, self._entry)
+            if len(entries) > self.config.population_size:
+                room = {"population_size": len(entries)}
+                self.config = self.Settings.checked(
+                    self.config.model_dump(exclude_unset=True) | room
+                )
+            self._install(entries)
 
     def _entry(self, unread: Record) -> Entry:
         checked_number("numerosity", unread.pop("numerosity", 1), 1, 2**31 - 1, whole=True)

@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 MAX_ATTRIBUTES = 32_768
 MAX_SYMBOL_VALUES = 2**32
 
@@ -24,6 +26,8 @@ class Attribute:
     """The range that the user gave for an ordered value."""
     sampled: bool = False
     """Whether `low` and `high` are only the extremes of some rows, and may be outliers."""
+    float_type: type[np.floating[Any]] = np.float64
+    """What a real value is rounded to as it is read."""
 
     @property
     def count(self) -> int:

@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,6 +14,8 @@ from gymlcs.encoding.attributes import MAX_SYMBOL_VALUES, Attribute, named
 from gymlcs.encoding.reader import Path, Reader, Writer
 
 _SCALARS = (int, float, np.integer, np.floating, np.bool_)
+_SEQUENCES = (list, tuple, deque)
+_NESTED = (*_SEQUENCES, np.ma.MaskedArray)
 _UNCOMPILED = "eg"
 """Kernels know neither half nor extended precision."""
 
@@ -24,6 +27,7 @@ class Leaf:
         self.space, self.path = space, path
         self.shape: tuple[int, ...] = tuple(space.shape or ())
         self.name = _name_of(path)
+        self.may_have_gaps = False
 
     @property
     def size(self) -> int:
@@ -48,8 +52,10 @@ class Leaf:
         if not box and np.any(high - low >= MAX_SYMBOL_VALUES):
             raise ValueError(f"a symbol of {space} has more than {MAX_SYMBOL_VALUES:,} values")
         ranges = zip(self._names(), low.ravel().tolist(), np.ravel(high).tolist(), strict=True)
+        float_type = np.float64 if integer or space.dtype.itemsize > 8 else space.dtype.type
+        kind = functools.partial(Attribute, integer=integer, float_type=float_type)
         attributes = [
-            Attribute(name, lo, hi, ordered=box and not (integer and hi - lo <= 1), integer=integer)
+            kind(name, lo, hi, ordered=box and not (integer and hi - lo <= 1))
             for name, lo, hi in ranges
         ]
         features, values = (getattr(space, key, None) for key in ("feature_names", "value_names"))
@@ -63,14 +69,18 @@ class Leaf:
 
     def extra_axes(self, part: Any) -> int:
         """1 for a batch's part, and 0 for anything else."""
-        shape = np.shape(part)
+        shape = np.shape(_without_masks(part))
         return int(len(shape) > 0 and shape[1:] == self.shape)
 
     def numbers(self, part: Any, batch: tuple[int, ...]) -> NDArray[Any]:
         """The attributes of one observation, or of a batch, along the last axis."""
-        array = np.asarray(part)
-        if array.dtype == object and all(isinstance(one, _SCALARS) for one in array.flat):
-            array = np.array(array.tolist())
+        array = np.asarray(_without_masks(part))
+        if array.dtype == object:
+            values = [math.nan if it is None and self.may_have_gaps else it for it in array.flat]
+            if any(value is None for value in values):
+                raise ValueError(f"{self.name or 'it'} has a value that is masked, or None")
+            if all(isinstance(value, _SCALARS) for value in values):
+                array = np.array(values).reshape(array.shape)
         if (
             _squeezed(array.shape) != _squeezed(batch + self.shape)
             or array.dtype.kind not in "biuf"
@@ -105,6 +115,15 @@ class Leaf:
         if isinstance(self.space, spaces.Discrete):
             return int(numbers[0])
         return numbers.astype(self.space.dtype).reshape(self.shape)
+
+
+def _without_masks(part: Any) -> Any:
+    """None in place of each masked value: `np.asarray` would give the stale number under it."""
+    if isinstance(part, np.ma.MaskedArray):
+        return part.tolist() if np.ma.is_masked(part) else part
+    if isinstance(part, _SEQUENCES) and any(issubclass(it, _NESTED) for it in set(map(type, part))):
+        return [_without_masks(inner) for inner in part]
+    return part
 
 
 def _squeezed(shape: tuple[int, ...]) -> tuple[int, ...]:

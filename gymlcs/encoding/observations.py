@@ -19,7 +19,7 @@ from gymlcs.encoding import minigrid
 from gymlcs.encoding.attributes import MAX_SYMBOL_VALUES, Attribute, check_width, named
 from gymlcs.encoding.feature_kinds import FeatureKinds, kinds_in
 from gymlcs.encoding.leaves import Leaf
-from gymlcs.encoding.reader import Path, Reader, Writer
+from gymlcs.encoding.reader import Path, Reader, Writer, parts_in
 
 _NUMERIC = (spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary, spaces.Box)
 
@@ -46,6 +46,8 @@ class Observations:
         mission_leaf = functools.partial(mission, checksums=checksums)
         self.leaves = list(_leaves(space, (), mission_leaf, minigrid_image))
         self.missing = _take_missing_flags(self.leaves)
+        for leaf in self.leaves:
+            leaf.may_have_gaps = self.missing is not None
         check_width(sum(leaf.size for leaf in self.leaves))
         attributes = [attribute for leaf in self.leaves for attribute in leaf.attributes]
         if not attributes:
@@ -55,9 +57,12 @@ class Observations:
         self.words = worded[0].words if worded else ()
         owners = [leaf for leaf in self.leaves for _ in leaf.attributes]
         cells = [at for at, leaf in enumerate(owners) if leaf is self.grid and grid]
-        given = _with_symbols(named(attributes, feature_names, None), categorical, cells)
-        for path, words in () if legacy_reading else _words_on_containers(space, ()):
-            given = named(given, None, _by_attribute(words, path, owners, attributes, given))
+        namings = [attributes]
+        for path, names in _on_containers("feature_names", space, ()):
+            namings.append(_renamed(namings[-1], names, space, path, owners))
+        given = _with_symbols(named(namings[-1], feature_names, None), categorical, cells)
+        for path, words in () if legacy_reading else _on_containers("value_names", space, ()):
+            given = named(given, None, _by_attribute(words, path, owners, [*namings, given]))
         given = named(_with_bounds(given, bounds), None, value_names)
         self.attributes = [  # a word's flag keeps its name
             attributes[at] if leaf in worded else given[at] for at, leaf in enumerate(owners)
@@ -81,7 +86,7 @@ class Observations:
             if self.missing is not None:
                 flags = self.missing.numbers(_part(observation, self.missing.path), batch) != 0
                 if np.isnan(rows[~flags]).any():
-                    raise ValueError("a value is NaN but not flagged as missing")
+                    raise ValueError("a value is NaN, None or masked, but not flagged as missing")
                 rows[flags] = np.nan
         except (ValueError, TypeError, KeyError, IndexError) as error:
             raise self._refusal(observation, error) from None
@@ -221,26 +226,57 @@ def _minigrid_leaves(space: spaces.Dict, image: str | None) -> dict[str, Any]:
     return special
 
 
-def _words_on_containers(space: Any, path: Path) -> Iterator[tuple[Path, Any]]:
-    """The `value_names` of each Dict and Tuple, the inner before the outer."""
+def _on_containers(setting: str, space: Any, path: Path) -> Iterator[tuple[Path, Any]]:
+    """The names that each Dict and Tuple carries, the inner before the outer."""
     if isinstance(space, spaces.Dict | spaces.Tuple):
         for key, part in space.items() if isinstance(space, spaces.Dict) else enumerate(space):
-            yield from _words_on_containers(part, (*path, key))
-        if (words := getattr(space, "value_names", None)) is not None:
-            yield path, words
+            yield from _on_containers(setting, part, (*path, key))
+        if (names := getattr(space, setting, None)) is not None:
+            yield path, names
+
+
+def _renamed(
+    attributes: list[Attribute], names: Any, space: Any, path: Path, owners: list[Leaf]
+) -> list[Attribute]:
+    """A container's `feature_names` go by attribute or by part, in the order of its own parts."""
+    order = {inner: rank for rank, (inner, _) in enumerate(parts_in(space, ()))}
+    inside = [at for at, leaf in enumerate(owners) if leaf.path[: len(path)] == path]
+    inside.sort(key=lambda at: order[owners[at].path])
+    parts: dict[Any, list[int]] = {}
+    for at in inside:
+        parts.setdefault(owners[at].path[len(path)], []).append(at)
+    if isinstance(names, Mapping):
+        known = {str(key): part for key, part in parts.items()}
+        known = {attributes[at].name: [at] for at in inside} | known
+        if unknown := [key for key in names if str(key) not in known]:
+            raise ValueError(f"feature_names names {unknown[0]!r}, which is no part or attribute")
+        groups, names = [known[str(key)] for key in names], list(names.values())
+    elif isinstance(names, str) or len(names) not in (len(inside), len(parts)):
+        raise ValueError(
+            f"feature_names of a Dict or a Tuple needs a name for each of its {len(inside)} "
+            f"attributes, or of its {len(parts)} parts, not {reprlib.repr(names)}"
+        )
+    else:
+        groups = [[at] for at in inside] if len(names) == len(inside) else list(parts.values())
+    result = list(attributes)
+    for name, group in zip(names, groups, strict=True):
+        for number, at in enumerate(group):
+            result[at] = replace(result[at], name=f"{name}[{number}]" if group[1:] else str(name))
+    return result
 
 
 def _by_attribute(
-    words: Any, path: Path, owners: list[Leaf], own: list[Attribute], renamed: list[Attribute]
+    words: Any, path: Path, owners: list[Leaf], namings: list[list[Attribute]]
 ) -> dict[str, Any]:
     """A container's `value_names` may name attributes or its parts, or be for all its symbols."""
+    renamed = namings[-1]
     inside = [at for at, leaf in enumerate(owners) if leaf.path[: len(path)] == path]
     symbols = [at for at in inside if not renamed[at].ordered]
     if not isinstance(words, Mapping):
         return {renamed[at].name: words for at in symbols if not renamed[at].words}
     found, unused = {}, dict(words)
     for at in symbols:
-        for key in owners[at].path[len(path)], own[at].name, renamed[at].name:
+        for key in owners[at].path[len(path)], *(naming[at].name for naming in namings):
             if key in words:
                 found[renamed[at].name] = words[key]
                 unused.pop(key, None)

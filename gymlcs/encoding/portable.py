@@ -17,12 +17,20 @@ _LARGEST_SPACE = 4 * MAX_ATTRIBUTES  # flags for missing values, and nesting, ar
 
 def describe(space: Any) -> dict[str, Any]:
     names = {key: _plain(getattr(space, key)) for key in _NAMES if hasattr(space, key)}
-    return _structure(space) | names
+    return _structure(space) | {_key_for(name, space): words for name, words in names.items()}
+
+
+def _key_for(name: str, space: Any) -> str:
+    """An agent whose file has `feature_names` on a Dict or a Tuple made its rules without them."""
+    is_container = isinstance(space, spaces.Dict | spaces.Tuple)
+    return "names_within" if is_container and name == "feature_names" else name
 
 
 def _plain(names: Any) -> Any:
     if isinstance(names, Mapping):
         return {key: _plain(words) for key, words in names.items()}
+    if isinstance(names, str):
+        return names
     return None if names is None else [str(name) for name in names]
 
 
@@ -71,7 +79,8 @@ def _size(description: dict[str, Any]) -> int:
 
 def _space(description: dict[str, Any]) -> Any:
     space = _bare(description)
-    vars(space).update({key: description[key] for key in _NAMES if key in description})
+    keys = {name: _key_for(name, space) for name in _NAMES}
+    vars(space).update({name: description[key] for name, key in keys.items() if key in description})
     return space
 
 

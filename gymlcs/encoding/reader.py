@@ -68,7 +68,7 @@ class Reader(Struct):
     def __init__(self, space: Any, starts: Mapping[Path, int], row: Any, batches: bool) -> None:
         self.row, self.batches = row, batches
         lengths: list[int] = []
-        self.parts = dict(_parts(space, ()))  # keeps the keys alive
+        self.parts = dict(parts_in(space, ()))  # keeps the keys alive
         numbers = {path: number for number, path in enumerate(self.parts)}
         self.nodes = np.zeros(len(self.parts), _NODE)
         for node, (path, part) in zip(self.nodes, self.parts.items(), strict=True):
@@ -216,8 +216,8 @@ def _offset(place: int, axes: int, shape: int, strides: int) -> int:
     return offset
 
 
-def _parts(space: Any, path: Path) -> Iterator[tuple[Path, Any]]:
+def parts_in(space: Any, path: Path) -> Iterator[tuple[Path, Any]]:
     yield path, space
     if isinstance(space, spaces.Dict | spaces.Tuple):
         for key, part in space.items() if isinstance(space, spaces.Dict) else enumerate(space):
-            yield from _parts(part, (*path, key))
+            yield from parts_in(part, (*path, key))

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -12,35 +11,63 @@ from gymlcs.engine.table_reader import has_header, records_in_table
 from gymlcs.model import text as texts
 from gymlcs.model.actions import Constant
 from gymlcs.model.condition import Condition
+from gymlcs.model.constraints import Constraint, constraints_of, parsed_constraint
 from gymlcs.model.language import Language
 from gymlcs.model.phrases import quoted
 from gymlcs.model.policy import Clause
 from gymlcs.model.records import ReadCondition
 
-_NO_PATH = re.compile(r"[\r\n]|^\s*(if\s.*\sthen|else)\s", re.IGNORECASE)
-_FOR_A_NEW_LIST = "RuleList.from_text makes a list that has"
-
 
 def given_rules(
     source: RuleSource, language: Language, *, ordered: bool = False
 ) -> list[Mapping[str, Any]]:
-    """A text of rules is a first-match list, so only an agent with `ordered` rules takes it."""
-    rules: Any = source
-    if isinstance(source, str | os.PathLike):
-        is_content = isinstance(source, str) and _NO_PATH.search(source)
-        try:
-            content = str(source) if is_content else _content_of(Path(source))
-            rules = _parsed(content.removeprefix("\ufeff"), language, ordered)
-        except (ValueError, RecursionError) as error:
-            origin = "the text" if is_content else source
-            raise ValueError(f"cannot read rules from {origin}: {error}") from None
+    """For an agent that cannot take on constraints."""
+    records, added = rules_and_constraints(source, language, ordered=ordered)
+    if added:
+        raise ValueError(f"the rules come with `{added[0]}`: make the agent with that constraint")
+    return records
+
+
+def rules_and_constraints(
+    source: RuleSource, language: Language, *, ordered: bool = False
+) -> tuple[list[Mapping[str, Any]], list[str]]:
+    """The bare records, and those of their constraints that the language lacks.
+
+    A text of rules is a first-match list, so only an agent with `ordered` rules takes it.
+    """
+    rules = _read(source, language, ordered) if isinstance(source, str | os.PathLike) else source
     if isinstance(rules, Mapping | str) or not isinstance(rules, Iterable):
         raise ValueError(f"expected a list of rules, not one {type(rules).__name__}")
-    records = list(rules)
-    for number, record in enumerate(records, 1):
-        if not isinstance(record, Mapping):
-            raise ValueError(f"rule {number}: expected a condition and an action, not {record!r}")
-    return records
+    records: list[Mapping[str, Any]] = []
+    own, added = constraints_of(language), dict[Constraint, None]()
+    for number, rule in enumerate(rules, 1):
+        if not isinstance(rule, Mapping):
+            raise ValueError(f"rule {number}: expected a condition and an action, not {rule!r}")
+        records.append(record := dict(rule))
+        sentences = record.pop("constraints", [])
+        if not (isinstance(sentences, list) and all(isinstance(it, str) for it in sentences)):
+            raise ValueError(f"rule {number}: constraints must be a list of sentences")
+        added |= dict.fromkeys(parsed_constraint(sentence, language) for sentence in sentences)
+    return records, [texts.constraint_in_words(it, language) for it in added if it not in own]
+
+
+def _read(source: str | os.PathLike[str], language: Language, ordered: bool) -> Any:
+    """A string names a file if there is such a file. Otherwise it holds the rules themselves."""
+    is_file = not isinstance(source, str) or os.path.exists(source)  # noqa: PTH110 (any text)
+    try:
+        content = _content_of(Path(source)) if is_file else str(source)
+        return _parsed(content.removeprefix("\ufeff"), language, ordered)
+    except (ValueError, RecursionError) as error:
+        if is_file or len(content.splitlines()) > 1:
+            raise ValueError(
+                f"cannot read rules from {source if is_file else 'the text'}: {error}"
+            ) from None
+        cause = f"there is no file {content[:200]!r}; nor can rules be read from the text: {error}"
+        raise _NoSuchRules(cause) from None
+
+
+class _NoSuchRules(FileNotFoundError, ValueError):
+    """One line may have been meant as a path or as rules."""
 
 
 def _content_of(file: Path) -> str:
@@ -61,8 +88,9 @@ def _parsed(content: str, language: Language, ordered: bool) -> Any:
             "expected JSON, or CSV with the columns condition and action. Lines of IF ... THEN ... "
             "are a first-match list, which this agent is not: give them to RuleList.from_text"
         )
-    _check_preamble(content, language)
-    return [_record(clause, language) for clause in texts.clauses_in(content, language)]
+    _check_settings(content, language)
+    carried = {"constraints": texts.constraints_in(content, language)}
+    return [_record(clause, language) | carried for clause in texts.clauses_in(content, language)]
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -75,15 +103,12 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return record
 
 
-def _check_preamble(text: str, language: Language) -> None:
-    """An agent's settings and constraints are fixed, so a text may only repeat them."""
+def _check_settings(text: str, language: Language) -> None:
+    """An agent's settings are fixed, so a text may only repeat them."""
     for name, value in texts.settings_in(text).items():
         own = language.settings.get(name)
         if name not in ("mission_words", "bounds") and quoted(value or None) != quoted(own):
-            raise ValueError(f"set_rules cannot change {name}: {_FOR_A_NEW_LIST} other settings")
-    for sentence in texts.constraints_in(text, language):
-        if sentence not in texts.constraints_in_words(language):
-            raise ValueError(f"set_rules cannot add `{sentence}`: {_FOR_A_NEW_LIST} it")
+            raise ValueError(f"set_rules cannot change {name}: make a list with RuleList.from_text")
 
 
 def _record(clause: Clause, language: Language) -> dict[str, Any]:

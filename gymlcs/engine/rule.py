@@ -13,6 +13,9 @@ from numpy.typing import NDArray
 from gymlcs.engine import rule_table
 from gymlcs.engine.rule_table import printable, short
 from gymlcs.model.condition import Condition
+from gymlcs.model.language import Language
+from gymlcs.model.phrases import quoted
+from gymlcs.model.text import constraints_in_words
 
 RuleSource = Iterable[Mapping[str, Any]] | str | os.PathLike[str]
 Remark = float | str | Callable[[], str]
@@ -74,6 +77,23 @@ class Rules(list[Rule]):
         found = super().__getitem__(index)
         return Rules(found) if isinstance(index, slice) else found
 
+    @classmethod
+    def _under(cls, language: Language, rules: Iterable[Rule]) -> "Rules":
+        """Each lists the constraints, so that no slice or copy of the rules can lose them."""
+        listed, sentences = cls(rules), constraints_in_words(language)
+        for rule in listed if sentences else ():
+            rule["constraints"] = list(sentences)
+        return listed
+
+    def _legend(self) -> list[str]:
+        lines = dict.fromkeys(line for rule in self for line in rule.condition.legend())
+        return sorted(map(printable, lines))
+
+    def _preamble(self) -> list[str]:
+        """What one must know, beside the rules, to follow them."""
+        constraints = dict.fromkeys(it for rule in self for it in rule.get("constraints", ()))
+        return [*constraints, *self._legend()]
+
     def sorted_by(self, column: str, *, ascending: bool = False) -> "Rules":
         """The same rules, the greatest of a column first. Equal ones keep their order."""
         columns = ["condition", "action", *rule_table.numeric_columns(self)]
@@ -88,19 +108,20 @@ class Rules(list[Rule]):
 
     def to_csv(self) -> str:
         """A table for spreadsheets, with conditions and actions in words. `set_rules` takes it."""
-        return rule_table.as_csv([{**rule, "action": rule._then} for rule in self])
+        actions = (rule._then if rule._then.strip() else quoted(rule._then) for rule in self)
+        return rule_table.as_csv([{**r, "action": a} for r, a in zip(self, actions, strict=True)])
 
     def _rows(self) -> list[dict[str, Any]]:
         return [rule._in_words() for rule in self]
 
     def __str__(self) -> str:
-        return "\n".join(map(str, self))
+        return "\n".join([*self._preamble(), *map(str, self)])
 
     def __rich__(self) -> Any:
-        return rule_table.as_rich(self._rows())
+        return rule_table.as_rich(self._rows(), self._preamble())
 
     def _repr_html_(self) -> str:
-        return rule_table.as_html(self[:_NOTEBOOK_ROWS]._rows(), len(self))
+        return rule_table.as_html(self[:_NOTEBOOK_ROWS]._rows(), len(self), self._preamble())
 
 
 @dataclass(frozen=True)
@@ -134,6 +155,9 @@ class Explanation:
         return Explanation, fields, {"_constraints": self._constraints}
 
     def __str__(self) -> str:
-        values = ", ".join(short(value) for value in self.values)
-        lines = [*self._constraints, str(self.rules or "no rule matches")]
+        values = ", ".join(rule_table.told_apart(self.values.tolist()))
+        rules = (
+            [*self.rules._legend(), *map(str, self.rules)] if self.rules else ["no rule matches"]
+        )
+        lines = [*self._constraints, *rules]
         return "\n".join([f"action: {self.action}", f"values: {values}", *lines])

@@ -9,9 +9,9 @@ from typing import Any, ClassVar
 import numpy as np
 
 from gymlcs.encoding.layout import Percept
+from gymlcs.engine.carried import taking_rules
 from gymlcs.engine.compiled_agent import CompiledAgent
 from gymlcs.engine.episode import Episode
-from gymlcs.engine.given_rules import given_rules
 from gymlcs.engine.rule import Rule, Rules, RuleSource
 from gymlcs.engine.rules.conditions import Conditions
 from gymlcs.engine.rules.population import DRAFT
@@ -51,7 +51,7 @@ class RuleAgent(CompiledAgent):
         collecting = gc.isenabled()
         gc.disable()
         try:
-            return Rules(self._rule(self._record(slot)) for slot in slots)
+            return Rules._under(self._language, (self._rule(self._record(slot)) for slot in slots))
         finally:
             if collecting:
                 gc.enable()
@@ -91,13 +91,17 @@ class RuleAgent(CompiledAgent):
         return Clause(record["condition"].tests(), vote, max(weight, 1e-200))
 
     def set_rules(self, rules: RuleSource) -> None:
+        with taking_rules(self, rules) as records:
+            self._set_records(records)
+
+    def _set_records(self, records: list[Mapping[str, Any]]) -> None:
         learner, population = self._learner, self._learner.population
 
         def drafted(unread: Record) -> list[Any]:
             self._draft(unread)
             return [array[DRAFT].copy() for array in population.per_rule_arrays()]
 
-        drafts = read_rules(given_rules(rules, self._language), drafted)
+        drafts = read_rules(records, drafted)
         copies = _fitting([int(draft[0]["numerosity"]) for draft in drafts], population.limit)
         learner.delete_all()
         for draft, numerosity in zip(drafts, copies, strict=True):

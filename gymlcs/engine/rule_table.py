@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from gymlcs.model.condition import Condition
+from gymlcs.model.phrases import exact
 
 Rows = Sequence[Mapping[str, Any]]
 _WORDS = {"condition": "IF", "action": "THEN"}
@@ -21,10 +22,20 @@ def short(value: float) -> str:
     return f"{round(value, 6) + 0.0:.3g}"
 
 
+def told_apart(values: Sequence[float]) -> list[str]:
+    """Each to three digits, or to as many as it takes for different ones to look different."""
+    shown, different = list(map(short, values)), len(set(map(exact, values)))
+    for digits in range(3, 18):
+        if len(set(shown)) == different:
+            break
+        shown = [f"{value + 0.0:.{digits}g}" for value in values]
+    return shown
+
+
 def formula(intercept: float, slopes: Mapping[str, float]) -> str:
-    """Such as `12 - 0.5 × speed`."""
-    terms = (f" {'-' if s < 0 else '+'} {abs(s):.3g} × {name}" for name, s in slopes.items())
-    return short(intercept) + "".join(terms)
+    """Such as `12 - 0.5 × speed`. It is not rounded, since large terms may nearly cancel."""
+    terms = (f" {'-' if s < 0 else '+'} {exact(abs(s))} × {name}" for name, s in slopes.items())
+    return exact(intercept) + "".join(terms) if slopes else short(intercept)
 
 
 def printable(text: str) -> str:
@@ -33,8 +44,11 @@ def printable(text: str) -> str:
 
 
 def inert(text: str) -> str:
-    """Text that a spreadsheet would run as a formula gets an apostrophe."""
-    return re.sub(r"^(?=\s*[-=+@]|[\t\r])", "'", text)
+    """Text that a spreadsheet would run as a formula gets an apostrophe.
+
+    So does such text that has one already, so that a reader may always take one off.
+    """
+    return re.sub(r"^(?='*(\s*[-=+@]|[\t\r]))", "'", text)
 
 
 def numeric_columns(rows: Rows) -> list[str]:
@@ -78,9 +92,10 @@ def _for_the_eye(rows: Rows) -> tuple[list[str], list[str], list[list[str]]]:
     return [*_WORDS.values(), *["PAYOFF"] * linear], numeric, lines
 
 
-def as_rich(rows: Rows) -> Any:
+def as_rich(rows: Rows, preamble: Sequence[str]) -> Any:
     """A table for a terminal, with a rule's words in one cell."""
     from rich import box
+    from rich.console import Group
     from rich.table import Table
     from rich.text import Text
 
@@ -94,15 +109,16 @@ def as_rich(rows: Rows) -> Any:
         clauses = zip(keywords, line, strict=False)
         words = (Text.assemble((keyword, "bold"), " ", text) for keyword, text in clauses)
         table.add_row(Text("\n").join(words), *line[len(keywords) :])
-    return table
+    return Group(*map(Text, preamble), table)
 
 
-def as_html(rows: Rows, total: int) -> str:
+def as_html(rows: Rows, total: int, preamble: Sequence[str]) -> str:
     """A table for a notebook, of the first of `total` rules."""
     keywords, numeric, lines = _for_the_eye(rows)
     sides = ["left"] * len(keywords) + ["right"] * len(numeric)
     count = f"{total:,} rule{'s' * (total != 1)}"
     caption = count if total == len(rows) else f"The first {len(rows):,} of {count}"
+    caption = "<br>".join([*map(html.escape, preamble), caption])
     head = _html_row("th", keywords + numeric, sides)
     body = "".join(_html_row("td", line, sides) for line in lines)
     return (

@@ -20,6 +20,11 @@ def record_of(clause: Clause, language: Language) -> dict[str, Any]:
     return {"condition": condition, "action": texts.action_in_words(action, language)}
 
 
+def then_in_words(clause: Clause, record: dict[str, Any]) -> str:
+    """The words of a linear action are those of its record, which read back."""
+    return clause.action.name if isinstance(clause.action, Constant) else record["action"]
+
+
 def stated_policy(agent: Any) -> Policy:
     text, spaces = agent.to_text(), (agent.observation_space, agent.action_space)
     try:
@@ -33,13 +38,8 @@ def stated_policy(agent: Any) -> Policy:
 
 def stated_rules(agent: Any) -> Rules:
     policy = stated_policy(agent)
-    return Rules(
-        Rule(
-            record_of(it, policy.language) | {"numerosity": 1},
-            it.action.in_words(),
-            {},
-            counts_copies=False,
-        )
-        for it in policy.clauses
-        if it.action
-    )
+    rules = []
+    for clause in policy.clauses:
+        record = record_of(clause, policy.language) | {"numerosity": 1}
+        rules.append(Rule(record, then_in_words(clause, record), {}, counts_copies=False))
+    return Rules._under(policy.language, rules)

@@ -10,7 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gymlcs.encoding.attributes import Attribute
+from gymlcs.model.phrases import exact, quoted_if_misleading, quoted_unless_plain
 from gymlcs.model.tests import Interval, Symbol, Test
+from gymlcs.model.thresholds import as_printed
 
 Range = tuple[float, float]
 ANYTHING: Range = (-math.inf, math.inf)
@@ -54,13 +56,23 @@ class Condition(dict[str, Any]):
         return tuple(_test(self.attributes[at], *span) for at, span in self.ranges.items())
 
     def in_words(self) -> str:
-        """Such as `north is food AND 0.1 <= speed <= 0.4`, with rounded ends."""
-        spans = ((self.attributes[at], span) for at, span in self.ranges.items())
-        tests = (_test(a, *(_rounded(a, *span) if a.ordered else span)) for a, span in spans)
-        return " AND ".join(test.in_words() for test in tests) or "anything"
+        """Such as `north is food AND 0.1 <= speed < 0.4`, which passes just what it does."""
+        named = self._named()
+        tests = (as_printed(test, named) for test in self.tests())
+        return " AND ".join(test.in_words(quoted_if_misleading) for test in tests) or "anything"
 
     def in_exact_words(self) -> str:
-        return " AND ".join(test.in_words() for test in self.tests()) or "anything"
+        """With all the digits and quotes that it takes to read back as the same condition."""
+        named = self._named()
+        tests = (as_printed(test, named, keep_digits=True) for test in self.tests())
+        return " AND ".join(test.in_words(quoted_unless_plain) for test in tests) or "anything"
+
+    def legend(self) -> list[str]:
+        """What its words mean, where they do not say."""
+        return []
+
+    def _named(self) -> Mapping[str, Attribute]:
+        return {self.attributes[at].name: self.attributes[at] for at in self.ranges}
 
     def __str__(self) -> str:
         alleles = [_allele(a, self.ranges.get(at)) for at, a in enumerate(self.attributes)]
@@ -79,22 +91,10 @@ def _test(attribute: Attribute, low: float, high: float) -> Test:
     return Symbol(attribute.name, attribute.word(low))
 
 
-def _rounded(attribute: Attribute, low: float, high: float) -> Range:
-    """The integers within an interval; or its ends to four digits, and more if it is narrow."""
-    if attribute.integer and np.ceil(low) <= np.floor(high):
-        return np.ceil(low) + 0.0, np.floor(high) + 0.0
-    high = round(high, 300)  # the last float below zero reads as 0
-    for digits in range(4, 16):
-        first, last = float(f"{low:.{digits}g}"), float(f"{high:.{digits}g}")
-        if math.isclose(last - first, high - low, rel_tol=0.05):
-            break
-    return first + 0.0, last + 0.0
-
-
 def _allele(attribute: Attribute, span: Range | None) -> str:
     if span is None:
         return "#"
-    return f"[{span[0]:.6g},{span[1]:.6g}]" if attribute.ordered else f"{span[0]:.0f}"
+    return f"[{exact(span[0])},{exact(span[1])}]" if attribute.ordered else f"{span[0]:.0f}"
 
 
 def parse(attributes: Sequence[Attribute], condition: Any) -> dict[int, Range]:

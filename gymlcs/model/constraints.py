@@ -23,7 +23,7 @@ KEYWORDS = ("NEVER", "ALWAYS")
 _SIGNS = ("<", "<=", ">", ">=", "=", "is")
 _FORMS = "write `NEVER action IF test AND test`, or the same with ALWAYS, one to a line"
 _MOST_SHOWN = 20
-_PARSED: WeakKeyDictionary[Language, tuple["Constraint", ...]] = WeakKeyDictionary()
+_PARSED: WeakKeyDictionary[Language, dict[str, "Constraint"]] = WeakKeyDictionary()
 
 
 class NoLegalAction(ValueError):
@@ -142,15 +142,16 @@ class Constraint:
 
 def constraints_of(language: Language) -> tuple[Constraint, ...]:
     """Those of the setting `constraints`, which goes wherever the language does."""
-    if language not in _PARSED:
-        sentences = language.settings.get("constraints", ())
-        _PARSED[language] = tuple(_parsed(sentence, language) for sentence in sentences)
-    return _PARSED[language]
+    sentences = language.settings.get("constraints", ())
+    return tuple(parsed_constraint(sentence, language) for sentence in sentences)
 
 
-def _parsed(sentence: str, language: Language) -> Constraint:
+def parsed_constraint(sentence: str, language: Language) -> Constraint:
+    known = _PARSED.setdefault(language, {})
     try:
-        return Constraint.parse(Phrase.of(sentence), language)
+        if sentence not in known:
+            known[sentence] = Constraint.parse(Phrase.of(sentence), language)
+        return known[sentence]
     except Mistake as mistake:
         place = f"constraints: {sentence[:200]!r}, column {mistake.column}"
         raise ValueError(f"{place}: {mistake}") from None

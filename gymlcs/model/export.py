@@ -2,16 +2,18 @@
 
 import functools
 import math
+import sys
 from collections.abc import Iterable, Iterator
 from itertools import compress
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 
 from gymlcs.encoding import minigrid
 from gymlcs.encoding.attributes import Attribute
 from gymlcs.encoding.leaves import Leaf
-from gymlcs.encoding.reader import Path
+from gymlcs.encoding.reader import Path, parts_in
 from gymlcs.model.actions import default_action
 from gymlcs.model.constraints import Constraint, constraints_of, roughly
 from gymlcs.model.mixing import FIRST_MATCH, MIXINGS
@@ -20,6 +22,7 @@ from gymlcs.model.source import Module, literal
 from gymlcs.model.tests import guarded_source
 
 _READ_APART = minigrid.View, minigrid.Mission
+_WHOLE_FLOATS = 2.0**53
 
 
 def module_source(policy: Policy, agent: str) -> str:
@@ -112,7 +115,7 @@ class _Reader:
     def __init__(self, module: Module) -> None:
         self.module, self.observations = module, module.language.observations
         self.precisions: dict[str, np.finfo[Any]] = {}
-        self.special_things: dict[tuple[int, int], int] = {}
+        self.things_with_a_state = minigrid.THINGS_WITH_A_STATE
         leaves = self.observations.leaves
         owners = [leaf for leaf in leaves for _ in leaf.attributes]
         plain = [at for at, leaf in enumerate(owners) if not isinstance(leaf, _READ_APART)]
@@ -123,12 +126,46 @@ class _Reader:
         self.row = " + ".join(
             _numbers(leaf) for leaf in leaves if not isinstance(leaf, _READ_APART)
         )
+        self.accepted: dict[tuple[Any, ...], list[int]] = {}
+        for place, at in enumerate(plain):
+            self.accepted.setdefault(self._accepted(at, owners[at]), []).append(place)
+        parts = parts_in(self.observations.space, ())
+        self.tuples = [(_part(path), len(it)) for path, it in parts if isinstance(it, spaces.Tuple)]
+        self.missions = [
+            (_part(leaf.path), self._listed(leaf))
+            for leaf in leaves
+            if isinstance(leaf, minigrid.Mission)
+        ]
+        views = [leaf for leaf in leaves if isinstance(leaf, minigrid.View)]
+        self.images = {it: (f"image_{n}", _numbers(it)) for n, it in enumerate(views)}
         missing = self.observations.missing
         self.gaps = missing and _numbers(missing)
         self.plain_gaps = missing and (
             "gaps" if len(plain) == len(owners) else f"[gaps[at] for at in {plain}]"
         )
         self.form = [f"{_part(leaf.path)}: {_form(leaf)}" for leaf in [*leaves, missing] if leaf]
+
+    def _accepted(self, position: int, leaf: Leaf) -> tuple[float, float, bool, str]:
+        """The ends of what `predict` takes, whether it must be whole, and that in words."""
+        attribute, kinds = self.observations.attributes[position], self.observations.kinds
+        low, high, expected = attribute.low, attribute.high, attribute.expected()
+        if position in kinds.left_out:
+            return -math.inf, math.inf, False, "a number"
+        is_whole = attribute.name in self._whole
+        if not attribute.integer or position in kinds.pairs or (is_whole and high - low <= 1):
+            largest = _largest_taken(leaf.space.dtype)
+            return -largest, largest, False, "a finite number"
+        if attribute.ordered:  # it may pass its bounds, and its fraction is dropped
+            return min(low, -_WHOLE_FLOATS), max(high, _WHOLE_FLOATS), False, "a finite integer"
+        if is_whole:
+            low = low if low > 0 else math.nextafter(low - 1, 0)
+            high = high if high < 0 else math.nextafter(high + 1, 0)
+        return low, high, not is_whole, expected
+
+    def _listed(self, leaf: minigrid.Mission) -> str:
+        """The constant that lists the missions, if no others are taken."""
+        is_strict = leaf.attributes and leaf.missions and type(leaf) is minigrid.Mission
+        return self.module.constant("missions", leaf.missions) if is_strict else ""
 
     def readings(self, wanted: Iterable[str]) -> Iterator[tuple[str, str]]:
         observations, wanted = self.observations, set(wanted)
@@ -159,11 +196,7 @@ class _Reader:
                 return f"{literal(leaf.missions)}.index({text})"
             return f"int.from_bytes({text}.encode(), 'big') % {leaf.checksums}"
         if isinstance(leaf, minigrid.View):
-            cell = _part((*leaf.path, *divmod(number // 2, leaf.shape[1])))
-            if number % 2:
-                return f"int({cell}[1])"
-            self.special_things = minigrid.THINGS_WITH_A_STATE
-            return f"thing_in({cell})"
+            return f"{self.images[leaf][0]}[{number}]"
         value = f"{self.conversion(leaf.space.dtype)}(row[{self._places[attribute.name]}])"
         if attribute.name in self._whole and attribute.high - attribute.low <= 1:
             return f"min(max({value}, {attribute.low:.0f}), {attribute.high:.0f})"
@@ -177,8 +210,17 @@ class _Reader:
         return "float" if dtype.kind == "f" else "int"
 
 
+def _largest_taken(dtype: np.dtype[Any]) -> float:
+    """The largest number that does not round to infinity in this type."""
+    if dtype.kind != "f" or dtype.itemsize >= 8:
+        return sys.float_info.max
+    limits = np.finfo(dtype)
+    return math.nextafter((float(limits.max) + 2.0**limits.maxexp) / 2, 0)
+
+
 def _numbers(leaf: Leaf) -> str:
-    numbers = f"numbers({_part(leaf.path)}, {leaf.size}, {literal(leaf.name or 'the observation')})"
+    name = literal(leaf.name or "the observation")
+    numbers = f"numbers({_part(leaf.path)}, {literal(leaf.shape)}, {name})"
     if isinstance(leaf, minigrid.Slope):
         finite = {math.inf: minigrid.STEEPEST, -math.inf: -minigrid.STEEPEST}
         return f"[{literal(finite)}.get(slope, slope) for slope in {numbers}]"

@@ -8,6 +8,7 @@ from typing import Any
 from gymlcs.model.condition import Condition, Range
 from gymlcs.model.formulas import Spell
 from gymlcs.model.language import Situation
+from gymlcs.model.phrases import exact
 from gymlcs.model.source import Module, literal
 from gymlcs.model.tests import OnAttribute, Test
 
@@ -55,6 +56,10 @@ class Fuzzy(OnAttribute):
         words = f"not {others[0]}" if len(others) == 1 else " or ".join(self.terms)
         return f"{spell(self.attribute)} is {words}"
 
+    def legend(self) -> str:
+        peaks = (f"{term} at {exact(peak)}" for term, peak in zip(TERMS, self.peaks, strict=True))
+        return f"# {self.attribute} is {', '.join(peaks)}"
+
     def source(self, module: Module) -> str:
         peaks, value = module.constant("peaks", self.peaks), module.input(self.attribute)
         return f"{module.function(membership)}({value}, {peaks}, {literal(self._chosen)})"
@@ -72,15 +77,15 @@ class FuzzyCondition(Condition):
         supports = {positions[test.attribute]: test.support for test in graded}
         super().__init__(symbols.attributes, symbols.ranges | supports)
         self.update((test.attribute, list(test.terms)) for test in graded)
-        self._tests = *symbols.tests(), *graded
+        self._tests, self._graded = (*symbols.tests(), *graded), graded
 
     def tests(self) -> tuple[Test, ...]:
         return self._tests
 
-    def in_words(self) -> str:
-        return self.in_exact_words()
+    def legend(self) -> list[str]:
+        return [test.legend() for test in self._graded]
 
-    __str__ = in_words
+    __str__ = Condition.in_words
 
 
 def terms_in(name: str, given: Any) -> set[str]:

@@ -63,6 +63,7 @@ class Language:
             self.observations.attributes, self.actions.names, self.history, self.register_bits
         )
         self.positions = {attribute.name: at for at, attribute in enumerate(self.attributes)}
+        self.by_name = {attribute.name: attribute for attribute in self.attributes}
         self.has_gaps = self.observations.missing is not None
         ignores = "ignore_observed_mask" in given or "legacy_reading" in given
         self.mask_keys = () if ignores else mask_keys(observation_space, action_space)
@@ -74,7 +75,7 @@ class Language:
         return self.actions.legal(mask, batch) if type(mask) is tuple else mask
 
     def __getitem__(self, name: str) -> Attribute:
-        return self.attributes[self.positions[name]]
+        return self.by_name[name]
 
     @functools.cached_property
     def grid(self) -> Grid:

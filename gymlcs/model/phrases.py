@@ -1,6 +1,7 @@
 """A line of rule text as tokens, and the looking up of names in it."""
 
 import difflib
+import functools
 import json
 import math
 import re
@@ -17,6 +18,10 @@ _TOKEN = re.compile(
 )
 _SPELLINGS = {"≤": "<=", "≥": ">=", "≠": "!=", "==": "=", "×": "*", "·": "*", "−": "-", "–": "-"}
 _MOST_LISTED = 12
+_PAIRED = re.compile(r"\([^()\[\]]*\)|\[[^()\[\]]*\]")
+_PLAIN_WORD = re.compile(rf"(?:\[[0-9,]+\]|(?![\[\]]){_LETTER})+")
+_MISLEADING = re.compile(r"^(missing|\s*)$|^(not|neither) | (AND|THEN) ")
+_KEYWORDS = {"and", "or", "nor", "not", "is", "if", "then", "neither", "either", "one", "missing"}
 
 
 class Token(NamedTuple):
@@ -121,6 +126,28 @@ def quoted(value: object) -> str:
     """As JSON on one line, with nothing in it that a terminal would obey."""
     text = json.dumps(value, ensure_ascii=False)
     return text if text.isprintable() else json.dumps(value)
+
+
+def is_self_contained(name: str) -> bool:
+    """Whether it leaves no bracket or quote open, which would swallow the words beside it."""
+    pairs = 1
+    while pairs:
+        name, pairs = _PAIRED.subn("", name)
+    return name.isprintable() and not set(name) & set('()[]"“”')
+
+
+@functools.lru_cache(4096)
+def quoted_unless_plain(name: str) -> str:
+    """Reads back in any test. It asks for no language, and so quotes more than it must."""
+    words = name.split(" ")
+    plain = all(_PLAIN_WORD.fullmatch(it) and it.casefold() not in _KEYWORDS for it in words)
+    is_number = [token.kind for token in Phrase.of(name).tokens] == ["number"]
+    return name if plain and name.isprintable() and not is_number else quoted(name)
+
+
+def quoted_if_misleading(name: str) -> str:
+    """For a sentence: the category `not married` is not the negation of `married`."""
+    return quoted(name) if _MISLEADING.search(name) else name
 
 
 def exact(number: float) -> str:

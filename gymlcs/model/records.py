@@ -3,22 +3,28 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from gymlcs.encoding.attributes import Attribute
 from gymlcs.model.condition import ANYTHING, Condition, Range, parse
 from gymlcs.model.language import Language
 from gymlcs.model.phrases import Phrase
 from gymlcs.model.tests import Interval, Symbol, Test, parse_test
 from gymlcs.model.text import test_in_words
+from gymlcs.model.thresholds import as_meant
 
 
 class _RichCondition(Condition):
     """A test that is no symbol or closed interval is a key in words, with True or False."""
 
-    tests_given: Sequence[Test] = ()
+    tests_given: tuple[Test, ...]
+    by_name: Mapping[str, Attribute]
 
-    def in_words(self) -> str:
-        return " AND ".join(test.in_words() for test in self.tests_given)
+    def tests(self) -> tuple[Test, ...]:
+        return self.tests_given
 
-    __str__ = in_exact_words = in_words
+    def _named(self) -> Mapping[str, Attribute]:
+        return self.by_name
+
+    __str__ = Condition.in_words
 
 
 class ReadCondition(Condition):
@@ -52,13 +58,13 @@ def condition_of(tests: Sequence[Test], language: Language) -> Condition:
     if not others:
         return Condition(language.attributes, ranges)
     condition = _RichCondition(language.attributes, ranges)
-    condition.tests_given = tests
+    condition.tests_given, condition.by_name = tuple(tests), language.by_name
     for test in others:
-        denial = test_in_words(~test, language)
+        denial = test_in_words(~test, language, keep_digits=True)
         if test.negated and denial not in condition:
             condition[denial] = False
         else:
-            condition[test_in_words(test, language)] = True
+            condition[test_in_words(test, language, keep_digits=True)] = True
     return condition
 
 
@@ -84,7 +90,7 @@ def tests_in(condition: Any, language: Language) -> tuple[Test, ...]:
             if isinstance(wanted, bool) and words not in language.positions
         }
         for words, wanted in in_words.items():
-            test = parse_test(Phrase.of(str(words)), language)
+            test = as_meant(parse_test(Phrase.of(str(words)), language), language.by_name)
             others.append(test if wanted else ~test)
         condition = {name: wanted for name, wanted in condition.items() if name not in in_words}
     plain = Condition(language.attributes, parse(language.attributes, condition))

@@ -7,6 +7,7 @@ from typing import Any
 from gymlcs.model.language import Language
 from gymlcs.model.policy import Clause, Policy
 from gymlcs.model.tests import Interval, Symbol, SymbolSet, Test
+from gymlcs.model.thresholds import last_passing
 
 Spans = list[tuple[float, float]]
 """Numbers from each first end up to, but not including, its second."""
@@ -87,7 +88,10 @@ def _spans(test: Test, language: Language) -> tuple[Any, Spans]:
     low, high = test.closed
     if language[test.attribute].integer:
         return test.attribute, [(-(-max(low, -1e300) // 1), min(high, 1e300) // 1 + 1)]
-    return test.attribute, [(low, math.nextafter(high, math.inf))]
+    attribute = language[test.attribute]
+    lasts = (last_passing(end, attribute) for end in (math.nextafter(low, -math.inf), high))
+    start, stop = (math.nextafter(last, math.inf) for last in lasts)
+    return test.attribute, [(start, stop)]
 
 
 def _domain(axis: Any, policy: Policy) -> Spans:

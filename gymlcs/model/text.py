@@ -12,10 +12,11 @@ from gymlcs.model.actions import Action, default_action, parse_action
 from gymlcs.model.constraints import KEYWORDS, Constraint, constraints_of
 from gymlcs.model.formulas import Spell
 from gymlcs.model.language import SETTINGS, Language
-from gymlcs.model.phrases import Mistake, Names, Phrase, quoted
+from gymlcs.model.phrases import Mistake, Names, Phrase, is_self_contained, quoted
 from gymlcs.model.policy import NO_WRITE, Clause, Policy, Write
 from gymlcs.model.shadows import living
 from gymlcs.model.tests import Test, parse_test
+from gymlcs.model.thresholds import as_meant, as_printed
 
 LONGEST_TEXT = 2**24
 _WIDEST_ALIGNED = 72
@@ -59,41 +60,45 @@ def _line(clause: Clause, language: Language, last: bool) -> str:
 
 def constraints_in_words(language: Language) -> list[str]:
     """In the standard spelling, each once."""
-    lines = (_constraint_line(constraint, language) for constraint in constraints_of(language))
+    lines = (constraint_in_words(constraint, language) for constraint in constraints_of(language))
     return list(dict.fromkeys(lines))
 
 
-def _constraint_line(constraint: Constraint, language: Language) -> str:
+def constraint_in_words(constraint: Constraint, language: Language) -> str:
     def reads_back(words: str) -> bool:
         return Constraint.parse(Phrase.of(words), language) == replace(constraint, tests=())
 
-    condition = " AND ".join(test_in_words(test, language) for test in constraint.tests)
+    condition = " AND ".join(_verbatim(test, language) for test in constraint.tests)
     return _spelled(constraint.subject_in_words, reads_back) + f" IF {condition}" * bool(condition)
 
 
-def test_in_words(test: Test, language: Language) -> str:
-    """Words that read back as this test."""
+def test_in_words(test: Test, language: Language, *, keep_digits: bool = False) -> str:
+    """Words that read back as a test which passes the same values."""
+    return _verbatim(as_printed(test, language.by_name, keep_digits=keep_digits), language)
 
+
+def _verbatim(test: Test, language: Language) -> str:
     def reads_back(words: str) -> bool:
-        before, _ = _halves(Phrase.of(f"{words} THEN"))
-        return parse_condition(before, language) == (test,)
+        before, after = _halves(Phrase.of(f"{words} THEN"))
+        return not after and _as_written(before, language) == (test,)
 
     return _spelled(test.in_words, reads_back)
 
 
 def action_in_words(action: Action, language: Language) -> str:
     def reads_back(words: str) -> bool:
-        return _consequence(Phrase.of(words), language) == (action, NO_WRITE)
+        phrase = Phrase.of(words)
+        is_else_if = phrase.after("if") is not None
+        return not is_else_if and _consequence(phrase, language) == (action, NO_WRITE)
 
     return _spelled(action.in_words, reads_back)
 
 
 def _spelled(in_words: Callable[[Spell], str], reads_back: Callable[[str], bool]) -> str:
     """With bare names, unless one of them looks like a keyword, a sign, a comment or another."""
-    bare = in_words(str)
-    plain = bare.isprintable() and bare.count('"') == in_words(lambda _: "").count('"')
+    bare = in_words(lambda name: name if is_self_contained(name) else quoted(name))
     with suppress(Mistake):
-        if plain and reads_back(bare):
+        if reads_back(bare):
             return bare
     return in_words(quoted)
 
@@ -134,7 +139,7 @@ def constraints_in(text: str, language: Language) -> list[str]:
     for number, line in _lines(text):
         if _is_constraint(phrase := Phrase.of(line)):
             with _at(number):
-                sentences.append(_constraint_line(Constraint.parse(phrase, language), language))
+                sentences.append(constraint_in_words(Constraint.parse(phrase, language), language))
     return sentences
 
 
@@ -183,6 +188,10 @@ def _halves(phrase: Phrase) -> tuple[Phrase, Phrase]:
 
 
 def parse_condition(phrase: Phrase, language: Language) -> tuple[Test, ...]:
+    return tuple(as_meant(test, language.by_name) for test in _as_written(phrase, language))
+
+
+def _as_written(phrase: Phrase, language: Language) -> tuple[Test, ...]:
     if phrase.keys == ["anything"]:
         return ()
     return tuple(parse_test(part, language) for part in phrase.split("and"))

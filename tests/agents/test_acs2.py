@@ -283,7 +283,7 @@ def test_bins_read_in_real_units():
     agent = by_hand(space=line, observation_bins=4, feature_names=["speed"])
     for _ in range(40):
         step(agent, [-0.2], [0.6], -1.0)
-    words = "IF -0.5 <= speed <= 0 THEN action 0 EXPECT speed becomes at least 0.5 AND a penalty"
+    words = "IF -0.5 <= speed < 0 THEN action 0 EXPECT speed becomes at least 0.5 AND a penalty"
     assert str(agent.rules()[0]).startswith(words)
     assert [agent.anticipate([speed], 0) for speed in (-0.5, -1e-9, 0.0)] == [0.75, 0.75, None]
     agent.set_rules([rule({"speed": [-0.5, 0]}, {"speed": -0.9}, quality=1)])

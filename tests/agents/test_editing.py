@@ -106,7 +106,11 @@ def test_every_agent_takes_its_table_as_it_takes_its_records(name, world):
     ("source", "message"),
     [
         ("IF prise > 1 THEN hold", "the text: line 1, column 4: .* nearest is 'price'"),
-        ("NEVER hold IF price > 0.5\nELSE sell", "cannot add `NEVER hold IF price > 0.5`"),
+        ("NEVER hold IF price > 0.5\nELSE sel", "line 2, .* nearest is 'sell'"),
+        ('[{"condition": {}, "action": 7, "constraints": ["NEVER hold"]}]', "rule 1: expected an"),
+        ('[{"condition": {}, "action": 0, "constraints": ["NEVER run"]}]', "no action 'run'"),
+        ('[{"condition": {}, "action": 0, "constraints": "NEVER hold"}]', "a list of sentences"),
+        ("rules.jsn", "there is no file 'rules.jsn'"),
         ("WITH history = 1\nELSE sell", "cannot change history"),
         ("condition,action\n\nprise > 1,hold", "line 3: there is no attribute 'prise'"),
         ("condition,action\n,hold", "line 2: the condition is empty"),
@@ -122,6 +126,54 @@ def test_a_mistake_is_named_and_the_rules_stay(source, message):
     with pytest.raises(ValueError, match=message):
         (policy := market_list()).set_rules(source)
     assert policy.to_text() == market_list().to_text()
+
+
+def test_a_string_is_a_path_only_if_there_is_such_a_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    policy, line = market_list(), '[{"condition": {}, "action": "sell"}]'
+    for name in "[old] rules", "else hold":
+        (tmp_path / name).write_text(line)
+    for source in line, line + " " * 5000, "[old] rules", "else hold", "ELSE sell":
+        policy.set_rules("[]")
+        policy.set_rules(source)
+        assert [rule.action for rule in policy.rules()] == [2]
+    with pytest.raises(FileNotFoundError):
+        policy.set_rules("rules.json")
+
+
+FORMS = {
+    "json": lambda agent: agent.rules().to_json(),
+    "csv": lambda agent: agent.rules().to_csv(),
+    "text": lambda agent: agent.to_text(),
+    "last rule": lambda agent: [agent.rules()[-1].to_dict()],
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_constraints_travel_with_rules_and_join_those_of_a_list(form, tmp_path):
+    line, moves = spaces.Box(0, 1, (1,)), spaces.Discrete(3)
+    giver = RuleList.from_text("NEVER action 2 IF x[0] <= 0.2\nELSE action 2", line, moves)
+    taker = RuleList.from_text("NEVER action 0 IF x[0] <= 0.1\nELSE action 1", line, moves)
+    assert taker.act([0.2]) == taker.predict([0.2])[0] == 1
+    for _ in range(2):
+        taker.set_rules(FORMS[form](giver))
+    taker.observe([0.2], 0, False, False)
+    assert taker.act([0.2]) == 0
+    taker.save(tmp_path / "list")
+    for twin in taker, gymlcs.load(tmp_path / "list"):
+        assert twin.predict([[0.1], [0.2], [0.3]])[0].tolist() == [1, 0, 2]
+        assert str(twin.rules()).count("NEVER") == len(twin.config.constraints) == 2
+
+
+BATCH_LISTS = {"gabil", "gassist", "biohel"}
+
+
+@pytest.mark.parametrize("name", [it for it in EVERY_AGENT if it.values[0] not in BATCH_LISTS])
+def test_every_agent_takes_on_constraints_and_hands_them_on(name):
+    agent, sentences = copy.deepcopy(trained(name, "symbols")), ["ALWAYS action 1 IF x[0] is 1"]
+    agent.set_rules([rule.to_dict() | {"constraints": sentences} for rule in agent.rules()])
+    assert {agent.predict([1, a, b])[0] for a in range(2) for b in range(3)} == {1}
+    assert agent.rules()[-1].constraints == sentences
 
 
 def test_another_encoding_is_named(tmp_path):

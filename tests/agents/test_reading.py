@@ -12,7 +12,7 @@ import pytest
 from gymnasium import spaces
 from rich.console import Console
 
-from gymlcs.agents import XCS
+from gymlcs.agents import XCS, FuzzyUCS, QLearning
 from gymlcs.encoding.attributes import Attribute
 from gymlcs.model.condition import Condition, parse
 from gymlcs.model.fuzzy import FuzzyCondition
@@ -49,9 +49,10 @@ def test_a_rule_is_a_sentence_and_has_a_terse_form():
 @pytest.mark.parametrize(
     ("integer", "span", "words"),
     [
-        (False, (0.123456, 54321.9), "0.1235 <= x <= 54320"),
+        (False, (0.123456, 54321.9), "0.123456 <= x <= 54321.9"),
         (False, (1000.12, 1000.24), "1000.12 <= x <= 1000.24"),
         (False, (-math.inf, -0.0), "x <= 0"),
+        (False, (-122.41, math.nextafter(0, -1)), "-122.41 <= x < 0"),
         (True, (2.3, 5.7), "3 <= x <= 5"),
         (True, (-0.5, 0.5), "x is 0"),
         (True, (123456.5, math.inf), "x >= 123457"),
@@ -60,6 +61,25 @@ def test_a_rule_is_a_sentence_and_has_a_terse_form():
 def test_an_interval_is_in_real_units(integer, span, words):
     attribute = Attribute("x", -1e6, 1e6, ordered=True, integer=integer)
     assert Condition([attribute], {0: span}).in_words() == words
+
+
+def test_a_category_is_not_mistaken_for_a_negation():
+    assert str(agent_with(words=("food", "not food")).rules()).startswith('IF north is "not food"')
+
+
+def test_a_table_entry_says_which_values_are_missing():
+    space = spaces.Dict(x=spaces.MultiBinary(2), missing=spaces.MultiBinary(2))
+    agent = QLearning(space, spaces.Discrete(2))
+    agent.set_rules([{"condition": {"x[0]": 1}, "action": 1}])
+    assert str(agent.rules()).startswith("IF x[0] is 1 AND x[1] is missing THEN")
+
+
+def test_fuzzy_rules_say_what_their_words_mean():
+    agent = FuzzyUCS(spaces.Box(0, 8, (1,)), spaces.Discrete(2))
+    agent.set_rules([{"condition": {"x[0]": "large"}, "action": 1}])
+    legend = "# x[0] is very small at 0, small at 2, medium at 4, large at 6, very large at 8"
+    for shown in str(agent.rules()), agent.rules()._repr_html_(), str(agent.explain([5])):
+        assert legend in shown
 
 
 def test_the_terse_form_reads_back_where_words_are_numbers_or_wildcards():
@@ -84,8 +104,8 @@ def test_names_stay_text():
     name, action = "=cmd|'<script>'!A0;=1", '@[bold]"x"\x1b[2J\n'
     rules = agent_with(names=(name, " +1"), actions=("-1", action)).rules()
     _, first, second = csv.reader(io.StringIO(rules.to_csv(), newline=""))
-    assert first[:4] == [f"'{name} is food", f"'{action}", "37", "1000.0"]
-    assert second[:4] == ["' +1 >= -0.25", "'-1", "1", "-2.5"]
+    assert first[:4] == [f'"{name}" is food', f"'{action}", "37", "1000.0"]
+    assert second[:4] == ['" +1" >= -0.25', "'-1", "1", "-2.5"]
 
     parser, tags, texts = HTMLParser(), set(), []
     parser.handle_starttag, parser.handle_data = lambda tag, _: tags.add(tag), texts.append

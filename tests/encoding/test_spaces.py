@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 
+from gymlcs.encoding import portable
 from gymlcs.encoding.actions import Actions
 from gymlcs.encoding.attributes import with_memory
 from gymlcs.encoding.observations import Observations
@@ -224,3 +225,28 @@ def test_the_quick_writer_leaves_a_bad_observation_to_be_refused(space, observat
     assert not observations.writer(np.zeros(len(observations.attributes)))(observation)
     with pytest.raises(ValueError, match=message):
         observations.numbers(observation)
+
+
+@pytest.mark.parametrize(
+    ("names", "expected"),
+    [
+        (["left", "right", "open"], ["open", "left", "right"]),
+        (["wheel", "open"], ["open", "wheel[0]", "wheel[1]"]),
+        ({"b[1]": "right", "a": "open"}, ["open", "b[0]", "right"]),
+    ],
+)
+def test_feature_names_on_a_container_follow_its_own_order_and_are_saved(names, expected):
+    space = spaces.Dict([("b", spaces.Box(0, 1, (2,))), ("a", spaces.Discrete(2))])
+    space.feature_names, space.value_names = names, {"open": ["no", "yes"]}
+    for twin in space, portable.rebuild(portable.describe(space)):
+        attributes = Observations(twin).attributes
+        assert ([it.name for it in attributes], attributes[0].words) == (expected, ("no", "yes"))
+
+
+def test_feature_names_on_a_tuple_must_fit_and_those_of_an_older_file_stay_unused():
+    space = spaces.Tuple([spaces.Discrete(2), spaces.Discrete(3)])
+    older = portable.rebuild(portable.describe(space) | {"feature_names": ["ace", "sum"]})
+    assert [it.name for it in Observations(older).attributes] == ["x[0]", "x[1]"]
+    space.feature_names = ["ace"]
+    with pytest.raises(ValueError, match="a name for each of its 2 attributes"):
+        Observations(space)

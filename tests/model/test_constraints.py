@@ -52,7 +52,7 @@ def some_constraints(language, random):
             subject = tuple(random.sample(actions.names, random.choice([1, 1, 2])))
         tests = tuple(a_test(language, random, False) for _ in range(random.choice([0, 1, 1, 2])))
         constraint = Constraint(random.random() < 0.3, subject, tests, tests)
-        condition = " AND ".join(texts.test_in_words(test, language) for test in tests)
+        condition = " AND ".join(texts._verbatim(test, language) for test in tests)
         sentence = constraint.subject_in_words(quoted) + f" IF {condition}" * bool(tests)
         try:
             assert Constraint.parse(Phrase.of(sentence), language) == constraint

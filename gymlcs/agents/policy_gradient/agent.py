@@ -9,8 +9,8 @@ from gymlcs.agents.policy_gradient.learner import PGCSLearner
 from gymlcs.agents.policy_gradient.population import ROOT
 from gymlcs.agents.policy_gradient.settings import MOST_TESTS, PGCSSettings
 from gymlcs.compiled.migration import Migrations
+from gymlcs.engine.carried import taking_rules
 from gymlcs.engine.compiled_agent import CompiledAgent
-from gymlcs.engine.given_rules import given_rules
 from gymlcs.engine.learner import Learner
 from gymlcs.engine.rule import Rule, Rules, RuleSource
 from gymlcs.engine.rule_agent import Record, checked_number, read_rules
@@ -57,7 +57,8 @@ class PGCS(CompiledAgent):
         """Those that sway the policy most come first."""
         population = self._learner.population
         sway = population.rules["share"][slots] * population.weights[slots, :-1].var(axis=1)
-        return Rules(map(self._rule, slots[np.argsort(-sway, kind="stable")].tolist()))
+        ranked = slots[np.argsort(-sway, kind="stable")].tolist()
+        return Rules._under(self._language, map(self._rule, ranked))
 
     def _rule(self, slot: int) -> Rule:
         """A rule's `action` is the one that it favours most."""
@@ -78,10 +79,13 @@ class PGCS(CompiledAgent):
 
     def set_rules(self, rules: RuleSource) -> None:
         """A rule without `votes` gives its `action` one. Rules with no test join the root."""
+        with taking_rules(self, rules) as records:
+            self._set_records(records)
+
+    def _set_records(self, records: list[Mapping[str, Any]]) -> None:
         learner, population = self._learner, self._learner.population
         draft = Vocabulary(self._language, last_action=True, earlier=self.config.memory)
         known = draft.index()
-        records = given_rules(rules, self._language)
         entries = read_rules(records, lambda unread: self._entry(unread, draft, known))
         size, limit = 1 + sum(bool(entry[0]) for entry in entries), self.config.population_size
         if size > limit:

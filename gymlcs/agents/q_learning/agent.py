@@ -1,6 +1,7 @@
 """The Q-learning agent, and its table as rules."""
 
 import copy
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,8 @@ from gymlcs.agents.q_learning.learner import QLearner
 from gymlcs.agents.q_learning.settings import QLearningSettings
 from gymlcs.agents.q_learning.tiling import Tiling, is_tiled
 from gymlcs.encoding.layout import Layout
+from gymlcs.engine.carried import taking_rules
 from gymlcs.engine.compiled_agent import CompiledAgent
-from gymlcs.engine.given_rules import given_rules
 from gymlcs.engine.learner import Learner
 from gymlcs.engine.rule import Rule, Rules, RuleSource
 from gymlcs.engine.rule_agent import Record, checked_estimate, read_rules
@@ -20,6 +21,17 @@ from gymlcs.model.condition import Condition, parse
 from gymlcs.model.formulas import Formula
 from gymlcs.model.policy import Clause, Policy
 from gymlcs.model.tests import Missing
+
+
+class _Entry(Condition):
+    """A table holds no general rules: a value that an entry does not name is missing."""
+
+    def gaps(self) -> list[Missing]:
+        return [Missing(it.name) for it in self.attributes if it.name not in self]
+
+    def in_words(self) -> str:
+        known = [super().in_words()] if self else []
+        return " AND ".join([*known, *(gap.in_words() for gap in self.gaps())])
 
 
 class QLearning(CompiledAgent):
@@ -60,7 +72,7 @@ class QLearning(CompiledAgent):
         scale = learner.tiling.learned_scale()
         for row in rows.tolist():
             key = learner.table.keys[row]
-            condition = Condition(learner.layout.attributes, learner.tiling.ranges(key))
+            condition = self._condition(row)
             for action in np.flatnonzero(learner.experience[row]).tolist():
                 record = {
                     "condition": condition,
@@ -75,7 +87,11 @@ class QLearning(CompiledAgent):
                     record["scale"] = scale
                 remarks = {"payoff": record["prediction"]}
                 rules.append(Rule(record, self._actions.names[action], remarks))
-        return rules
+        return Rules._under(self._language, rules)
+
+    def _condition(self, row: int) -> Condition:
+        kind, learner = _Entry if self._language.has_gaps else Condition, self._learner
+        return kind(learner.layout.attributes, learner.tiling.ranges(learner.table.keys[row]))
 
     def _policy(self) -> Policy:
         table = self._learner.table
@@ -85,22 +101,21 @@ class QLearning(CompiledAgent):
         return Policy(self._language, [self._clause(row) for row in rows.tolist()], "weighted mean")
 
     def _clause(self, row: int) -> Clause:
-        """In a table, that a value is missing is one more value."""
-        learner, names = self._learner, self._actions.names
-        ranges = learner.tiling.ranges(learner.table.keys[row])
-        condition = Condition(learner.layout.attributes, ranges)
-        attributes = self._language.positions if self._language.has_gaps else ()
-        gaps = (Missing(name) for name in attributes if name not in condition)
+        learner, names, condition = self._learner, self._actions.names, self._condition(row)
+        gaps = condition.gaps() if isinstance(condition, _Entry) else []
         tried, values = np.flatnonzero(learner.experience[row]), learner.predictions[row].tolist()
         votes = tuple((names[action], Formula(values[action])) for action in tried.tolist())
         return Clause((*condition.tests(), *gaps), Scores(votes))
 
     def set_rules(self, rules: RuleSource) -> None:
+        with taking_rules(self, rules) as records:
+            self._set_records(records)
+
+    def _set_records(self, records: list[Mapping[str, Any]]) -> None:
         learner, table = self._learner, self._learner.table
         layout = Layout(learner.layout.attributes, learner.layout.allows_missing)
         tiling = Tiling(layout, learner.tiling.tilings, learner.tiling.tiles)
         scales: list[Any] = []
-        records = given_rules(rules, self._language)
         entries = read_rules(records, lambda unread: self._entry(unread, tiling, scales))
         rows = len({key.tobytes() for key, *_ in entries})
         if rows > len(table.keys):

@@ -1,6 +1,7 @@
 """The XCS agent: which learner and which settings a preset gives."""
 
 import functools
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from gymnasium import Space
@@ -15,10 +16,9 @@ from gymlcs.agents.accuracy.xcs.model_replay.tuning import ROOM_FOR_REPLAY
 from gymlcs.agents.accuracy.xcs.online import AdaptiveLearner
 from gymlcs.agents.accuracy.xcs.settings import FROM_EXPERIENCE, XCSSettings
 from gymlcs.agents.accuracy.xcs.trajectory_replay.learner import TrajectoryReplayLearner
-from gymlcs.engine.given_rules import given_rules
 from gymlcs.engine.learner import Learner
 from gymlcs.engine.operators.agent import OperatorAgent, WithOperators
-from gymlcs.engine.rule import Rule, Rules, RuleSource
+from gymlcs.engine.rule import Rule, Rules
 from gymlcs.engine.rule_agent import Record
 from gymlcs.engine.rule_table import formula
 from gymlcs.engine.sizing import sized_for
@@ -109,13 +109,13 @@ class XCS(XCSFamily, OperatorAgent):
         if isinstance(self._learner.prediction_model, LinearPrediction):
             write_slopes(self._learner.population, unread.pop("slopes", {}))
 
-    def set_rules(self, rules: RuleSource) -> None:
-        records, learner = given_rules(rules, self._language), self._learner
+    def _set_records(self, records: list[Mapping[str, Any]]) -> None:
+        learner = self._learner
         if isinstance(learner, ModelReplayLearner):
             with learner.room_for_given_rules():
-                super().set_rules(records)
+                super()._set_records(records)
         else:
-            super().set_rules(records)
+            super()._set_records(records)
         if any("slopes" in record for record in records):
             learner.prediction_model.fits_slopes = True
 

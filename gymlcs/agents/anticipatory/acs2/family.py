@@ -28,7 +28,7 @@ class ModelAgent(AnticipatoryAgent):
         }
 
     def _then(self, record: Record) -> str:
-        expectation = effect_in_words(record["effect"], record["enhanced"])
+        expectation = effect_in_words(record["effect"], record["enhanced"], self._language.by_name)
         return f"{super()._then(record)} EXPECT {expectation}"
 
     def _policy(self) -> Policy:

@@ -1,5 +1,6 @@
 """A rule's effect as users read and write it: a list of outcomes, each a plain dict."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,6 +12,9 @@ from gymlcs.agents.anticipatory.family import read_signals, signals_in
 from gymlcs.engine.rule_agent import checked_number
 from gymlcs.engine.rules.population import DRAFT
 from gymlcs.model.condition import Condition, parse
+from gymlcs.model.phrases import exact
+from gymlcs.model.tests import Interval
+from gymlcs.model.thresholds import Attributes, as_printed
 
 Outcome = dict[str, Any]
 _NOTHING: Outcome = {"changes": {}, "terminated": False, "reward_sign": 0, "probability": 1.0}
@@ -60,27 +64,37 @@ def _row(learner: ModelLearner, outcome: Outcome) -> np.ndarray:
     return np.r_[changes.care[0], changes.bits[0], signals]
 
 
-def effect_in_words(effect: list[Outcome], enhanced: bool) -> str:
+def effect_in_words(effect: list[Outcome], enhanced: bool, attributes: Attributes) -> str:
     """Such as `north becomes rock AND a reward AND the end`; several outcomes are joined by OR."""
     likeliest_first = sorted(effect, key=lambda outcome: -outcome["probability"])
     return " OR ".join(
-        f"[{outcome['probability']:.0%}] " * enhanced + _outcome_in_words(outcome)
+        f"[{outcome['probability']:.0%}] " * enhanced + _outcome_in_words(outcome, attributes)
         for outcome in likeliest_first
     )
 
 
-def _outcome_in_words(outcome: Outcome) -> str:
-    parts = [f"{name} becomes {_value_in_words(v)}" for name, v in outcome["changes"].items()]
+def _outcome_in_words(outcome: Outcome, attributes: Attributes) -> str:
+    parts = [_change_in_words(name, it, attributes) for name, it in outcome["changes"].items()]
     parts += [[], ["a reward"], ["a penalty"]][outcome["reward_sign"]]
     parts += ["the end"] * outcome["terminated"]
     return " AND ".join(parts) or "no change"
 
 
-def _value_in_words(value: Any) -> str:
+def _change_in_words(name: str, value: Any, attributes: Attributes) -> str:
+    """A bin has the numbers that a condition on it shows."""
     if not isinstance(value, list):
-        return str(value)
-    # Rounding turns the last float below zero, at which a bin may end, into 0.
-    low, high = (f"{round(end, 300) + 0.0:.4g}" if isinstance(end, float) else end for end in value)
-    if low is None or high is None:
-        return f"at most {high}" if low is None else f"at least {low}"
-    return str(low) if low == high else f"{low} to {high}"
+        return f"{name} becomes {value}"
+    first, last = (
+        -math.inf if value[0] is None else value[0],
+        math.inf if value[1] is None else value[1],
+    )
+    span: Any = as_printed(Interval(name, low=first, high=last), attributes)
+    low, high = (
+        "over " * span.strict_low + exact(span.low),
+        "under " * span.strict_high + exact(span.high),
+    )
+    if span.low == -math.inf:
+        return f"{name} becomes {'at most ' * (not span.strict_high)}{high}"
+    if span.high == math.inf:
+        return f"{name} becomes {'at least ' * (not span.strict_low)}{low}"
+    return f"{name} becomes {low}" + f" to {high}" * (low != high)

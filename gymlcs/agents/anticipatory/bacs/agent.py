@@ -87,7 +87,7 @@ class BACS(ModelAgent):
         return [copy.deepcopy(self._actions.plain[action]) for action in actions]
 
     def _then(self, record: Record) -> str:
-        expectation = effect_in_words(record["effect"], record["enhanced"])
+        expectation = effect_in_words(record["effect"], record["enhanced"], self._language.by_name)
         return f"{self._does(record)} EXPECT {expectation}"
 
     def _does(self, record: Record) -> str:

@@ -51,7 +51,9 @@ class LookaheadAgent(AnticipatoryAgent):
         return f"{super()._then(record)} EXPECT {self._expectation(record['effect'])}"
 
     def _expectation(self, effect: Effect) -> str:
-        return effect_in_words([_NOTHING | effect | {"probability": 1.0}], enhanced=False)
+        return effect_in_words(
+            [_NOTHING | effect | {"probability": 1.0}], False, self._language.by_name
+        )
 
     def _draft(self, unread: Record) -> None:
         population, ranges = self._learner.population, self._in_bins(unread["condition"])

@@ -1,6 +1,7 @@
 """The ESCS agent and its settings."""
 
 import warnings
+from collections.abc import Mapping
 from itertools import compress
 from typing import Annotated, Any, cast
 
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from gymlcs.agents.pittsburgh.escs.learner import ESCSLearner, TrialEpisode
 from gymlcs.agents.rule_list import RuleList
 from gymlcs.engine import settings as shared
+from gymlcs.engine.carried import taking_rules
 from gymlcs.engine.compiled_agent import CompiledAgent
 from gymlcs.engine.episode import Episode
 from gymlcs.engine.interface import Interface
@@ -94,7 +96,7 @@ class ESCS(CompiledAgent):
         return [champion, *(rival for rival in rivals if rival.clauses != champion.clauses)]
 
     def rules(self) -> Rules:
-        return Rules(map(self._rule, enumerate(self._policy().clauses)))
+        return Rules._under(self._language, map(self._rule, enumerate(self._policy().clauses)))
 
     def _rule(self, numbered: tuple[int, Clause]) -> Rule:
         position, clause = numbered
@@ -104,7 +106,7 @@ class ESCS(CompiledAgent):
             "action": action_in_words(clause.action, self._language),
             "numerosity": 1,
         }
-        return Rule(record, clause.action.in_words(), {"position": position}, counts_copies=False)
+        return Rule(record, str(record["action"]), {"position": position}, counts_copies=False)
 
     def _matching_rules(self, episode: Episode) -> Rules:
         situation = Situation(self._language, self._language.named(episode.inputs.tolist()))
@@ -113,8 +115,12 @@ class ESCS(CompiledAgent):
 
     def set_rules(self, rules: RuleSource) -> None:
         """Make these rules the champion, and search on from them."""
+        with taking_rules(self, rules, ordered=True) as records:
+            self._set_records(records)
+
+    def _set_records(self, records: list[Mapping[str, Any]]) -> None:
         reader = RuleList._of(Policy(self._language, []))
-        reader.set_rules(rules)
+        reader.set_rules(records)
         clauses = list(reader._policy().clauses)
         if not clauses or clauses[-1].tests:
             clauses.append(Clause((), default_action(self._language)))

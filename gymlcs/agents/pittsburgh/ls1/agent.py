@@ -1,6 +1,7 @@
 """The LS1 agent and its settings."""
 
 import threading
+from collections.abc import Mapping
 from dataclasses import replace
 from itertools import compress
 from typing import Annotated, Any
@@ -10,9 +11,9 @@ import numpy as np
 from gymlcs.agents.pittsburgh.ls1.learner import LONGEST_LIST, LS1Learner
 from gymlcs.compiled.migration import Migrations, add, drop
 from gymlcs.engine import settings as shared
+from gymlcs.engine.carried import taking_rules
 from gymlcs.engine.compiled_agent import CompiledAgent
 from gymlcs.engine.episode import Episode
-from gymlcs.engine.given_rules import given_rules
 from gymlcs.engine.learner import Learner
 from gymlcs.engine.list_loader import compiled_list
 from gymlcs.engine.predictor import Predictor
@@ -118,7 +119,7 @@ class LS1(CompiledAgent):
                 "position": position,
             }
             rules.append(Rule(record, clause.action.name, {"position": position}))
-        return rules
+        return Rules._under(self._language, rules)
 
     def _matching_rules(self, episode: Episode) -> Rules:
         flags = np.zeros(len(self._champion()), bool)
@@ -127,10 +128,11 @@ class LS1(CompiledAgent):
 
     def set_rules(self, rules: RuleSource) -> None:
         """Make these rules, in this order or by `position`, the champion and all its rivals."""
-        records, size = (
-            given_rules(rules, self._language, ordered=True),
-            self.config.population_size,
-        )
+        with taking_rules(self, rules, ordered=True) as records:
+            self._set_records(records)
+
+    def _set_records(self, records: list[Mapping[str, Any]]) -> None:
+        size = self.config.population_size
         if len(records) > LONGEST_LIST:
             raise ValueError(f"{len(records)} rules exceed the limit of {LONGEST_LIST} in a list")
         placed = [{"position": place, **record} for place, record in enumerate(records)]

@@ -1,0 +1,37 @@
+"""Constraints travel with rules: each record lists them, and `set_rules` takes them on."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from gymlcs.compiled.snapshot import restore, snapshot
+from gymlcs.engine.compiled_agent import CompiledAgent
+from gymlcs.engine.constraints import Guard
+from gymlcs.engine.given_rules import rules_and_constraints
+from gymlcs.engine.rule import RuleSource
+from gymlcs.model.constraints import constraints_of, warn_of_numbers_out_of_range
+
+
+@contextmanager
+def taking_rules(
+    agent: CompiledAgent, source: RuleSource, *, ordered: bool = False
+) -> Iterator[list[Mapping[str, Any]]]:
+    """Yields the records. If they are accepted, their constraints join the agent's own."""
+    records, added = rules_and_constraints(source, agent._language, ordered=ordered)
+    yield records
+    if added:
+        _constrain(agent, [*(agent.config.constraints or ()), *added])
+
+
+def _constrain(agent: CompiledAgent, sentences: list[str]) -> None:
+    """The learner knows nothing of constraints, so it stays. A running episode goes on."""
+    language = agent._language
+    agent.config = agent.config.model_copy(update={"constraints": sentences})
+    language.settings["constraints"] = sentences
+    agent._guard = Guard(agent._learner.task, constraints_of(language))
+    episode = dict(snapshot(agent._interface.episode, "episode"))
+    agent._interface = agent._new_interface()
+    restore(agent._interface.episode, "episode", lambda name, _: episode[name])
+    agent._forget_predictors()
+    agent._unsettled = None  # starting afresh would lose them
+    warn_of_numbers_out_of_range(language)

@@ -1,0 +1,145 @@
+"""A test's numbers as a person reads and writes them, given the values that its attribute takes.
+
+A float32 prints as 0.1 and is a little more, and nothing lies between it and the next. So many
+numbers make the same test, and `x <= 0.1` must pass that reading although it is larger.
+"""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from decimal import ROUND_CEILING, Context, Decimal
+from typing import Any
+
+import numpy as np
+
+from gymlcs.encoding.attributes import Attribute
+from gymlcs.model.tests import Bounded, Earlier, Interval, Test, WeightedSum
+
+Attributes = Mapping[str, Attribute]
+End = tuple[float, bool]
+"""An upper end, and whether it is strict. A lower end is the upper end of the negated value."""
+_SUM = Attribute("a weighted sum", -math.inf, math.inf, ordered=True, integer=False)
+_MANY_DIGITS = 12
+"""A neighbour with so many is shorter only by chance, and not worth another sign."""
+
+
+def as_printed(test: Test, attributes: Attributes, *, keep_digits: bool = False) -> Test:
+    """The test to put in words: it has the shortest numbers that pass the same values.
+
+    With `keep_digits`, a number changes only if `as_meant` would otherwise not give it back.
+    """
+    if isinstance(test, Earlier):
+        return replace(test, test=as_printed(test.test, attributes, keep_digits=keep_digits))
+    if isinstance(test, WeightedSum):
+        (weight, name, symbol), *others = test.terms
+        if others or weight != 1 or symbol is not None:
+            return _with_ends(test, _SUM, _shortest)
+        test = Interval(name, **{k: v for k, v in vars(test).items() if k != "terms"})
+    if not isinstance(test, Interval):
+        return test
+    attribute = attributes[test.attribute]
+    printed = _with_ends(test, attribute, _kept if keep_digits else _shortest)
+    is_whole_point = attribute.integer and printed.closed == (printed.high, printed.low)
+    if printed.low > printed.high or (is_whole_point and printed.low % 1):  # nothing passes
+        return replace(printed, low=printed.high, strict_low=True, strict_high=True)
+    if is_whole_point and not attribute.low <= printed.low <= attribute.high:
+        return replace(printed, low=printed.low - 1, strict_low=True)  # `is` would be a mistake
+    return printed
+
+
+def as_meant(test: Test, attributes: Attributes) -> Test:
+    """The test to run for one that was read from words."""
+    if isinstance(test, Earlier):
+        return replace(test, test=as_meant(test.test, attributes))
+    if isinstance(test, Interval):
+        return _with_ends(test, attributes[test.attribute], _meant)
+    return test
+
+
+def last_passing(high: float, attribute: Attribute) -> float:
+    """The greatest value of a real attribute that is at most this."""
+    if abs(high) >= float(np.finfo(attribute.float_type).max):
+        return high
+    nearest = _rounded(high, attribute)
+    return nearest if nearest <= high else _next(nearest, -math.inf, attribute)
+
+
+def _with_ends(test: Bounded, attribute: Attribute, change: Callable[[End, Attribute], End]) -> Any:
+    low, high = (-float(test.low), test.strict_low), (float(test.high), test.strict_high)
+    largest = float(np.finfo(attribute.float_type).max)
+    low, high = (change(end, attribute) if abs(end[0]) < largest else end for end in (low, high))
+    return replace(test, low=0.0 - low[0], strict_low=low[1], high=high[0], strict_high=high[1])
+
+
+def _meant(end: End, attribute: Attribute) -> End:
+    """If a reading prints as this number, it is equal to it, and so is all that rounds to it."""
+    number, strict = end
+    if attribute.integer or _shown(reading := _rounded(number, attribute), attribute) != number:
+        return end
+    if reading >= number if strict else reading <= number:
+        return end
+    return (reading + _next(reading, -math.inf if strict else math.inf, attribute)) / 2, strict
+
+
+def _shortest(end: End, attribute: Attribute) -> End:
+    """Unless a person wrote it, it holds for a reading as that prints and also to the last bit."""
+    number, strict = end
+    if attribute.integer:
+        return end if number.is_integer() else (float(math.floor(number)), False)
+    last, beyond = _neighbours(end, attribute)
+    if _was_written(end, attribute):
+        inside, outside = _shown(last, attribute), _shown(beyond, attribute)
+    else:
+        inside, outside = _just_above(last, attribute), -_just_above(-beyond, attribute)
+    own, other = ((outside, True), (inside, False))[:: 1 if strict else -1]
+    return other if _digits(other[0]) < min(_digits(own[0]), _MANY_DIGITS) else own
+
+
+def _kept(end: End, attribute: Attribute) -> End:
+    if attribute.integer:
+        return end
+    is_lossless = attribute.float_type is np.float64 or _was_written(end, attribute)
+    return _shortest(end, attribute) if is_lossless or _meant(end, attribute) != end else end
+
+
+def _was_written(end: End, attribute: Attribute) -> bool:
+    """Whether `_meant` has put it half way between two readings. A closed range moves it a bit."""
+    last, beyond = _neighbours(end, attribute)
+    middle = last / 2 + beyond / 2
+    return last < middle < beyond and abs(end[0] - middle) <= math.ulp(middle)
+
+
+def _neighbours(end: End, attribute: Attribute) -> tuple[float, float]:
+    """The last value that passes, and the first that does not."""
+    last = last_passing(math.nextafter(end[0], -math.inf) if end[1] else end[0], attribute)
+    return last, _next(last, math.inf, attribute)
+
+
+def _just_above(reading: float, attribute: Attribute) -> float:
+    """The shortest number that rounds to a reading, and is below neither it nor how it prints."""
+    shown = _shown(reading, attribute)
+    least, digits = Decimal(repr(max(reading, shown))), max(_digits(shown), 1)
+    while (
+        _rounded(number := float(Context(digits, ROUND_CEILING).plus(least)), attribute) != reading
+    ):
+        digits += 1
+    return number
+
+
+def _digits(number: float) -> int:
+    """The significant ones, of which 0 has none."""
+    return len(repr(number).partition("e")[0].replace(".", "").strip("-0"))
+
+
+def _shown(reading: float, attribute: Attribute) -> float:
+    return float(np.format_float_scientific(attribute.float_type(reading)))
+
+
+def _rounded(number: float, attribute: Attribute) -> float:
+    with np.errstate(over="ignore"):
+        return float(attribute.float_type(number))
+
+
+def _next(reading: float, towards: float, attribute: Attribute) -> float:
+    with np.errstate(over="ignore"):
+        return float(np.nextafter(attribute.float_type(reading), attribute.float_type(towards)))
