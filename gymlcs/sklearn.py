@@ -42,6 +42,7 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):
         categorical: The names or indices of columns whose numbers are categories.
         keep: The names or indices of columns to use although they look like ids or dates.
         missing: Values that mark a gap, such as "?" or -999, beside None, NaN and empty text.
+        store_rows: Keep all that the agent remembers of single rows, also in files and pickles.
         random_state: The seed.
 
     Attributes:
@@ -61,6 +62,7 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):
         categorical: Any = None,
         keep: Any = None,
         missing: Any = None,
+        store_rows: bool = False,
         random_state: Any = None,
     ) -> None:
         self.agent = agent
@@ -70,6 +72,7 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):
         self.categorical = categorical
         self.keep = keep
         self.missing = missing
+        self.store_rows = store_rows
         self.random_state = random_state
 
     def set_params(self, **params: Any) -> Self:
@@ -95,7 +98,7 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):
         if not isinstance(seed, numbers.Integral):
             seed = check_random_state(seed).randint(2**31 - 1)
         arguments = self.agent, self.settings, self.steps, self.max_rules, int(seed)
-        self._take(data.fit(data.rows, *arguments))
+        self._take(data.fit(data.rows, *arguments, self.store_rows))
         if data.table.header:  # as they are spelled there, for the other steps of a pipeline
             self.feature_names_in_ = np.array([*map(str, cells.names_of(X))], object)
         return self

@@ -36,7 +36,9 @@ def cell_number(cell: Any) -> float:
     """NaN if it is missing, and infinite if it is no number. Python alone reads 18_24 as one."""
     value = cell if isinstance(cell, float) else cell_value(cell)
     if isinstance(value, str):
-        value = "inf" if "_" in value else value.replace("\u2212", "-")
+        value = (
+            "inf" if "_" in value else value.replace("−", "-").replace("－", "-").replace("．", ".")
+        )
     try:
         return float("nan" if value is None else value)
     except (ValueError, OverflowError):

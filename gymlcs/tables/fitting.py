@@ -79,6 +79,7 @@ class LabelledTable:
         steps: int | None,
         max_rules: int | None,
         seed: int | None,
+        store_rows: bool = False,
     ) -> TableModel:
         """A model of these rows."""
         for name, count in ("steps", steps), ("max_rules", max_rules):
@@ -95,8 +96,8 @@ class LabelledTable:
             default = np.clip(_EPOCHS * len(rows), _FEWEST_STEPS, _MOST_STEPS)
             _teach(learner, observations, labels, int(steps or default), random)
         if max_rules:
-            learner = shortened(learner, inputs, labels, int(max_rules), random)
-        else:
+            learner = shortened(learner, inputs, labels, int(max_rules), random, store_rows)
+        elif not store_rows:
             learner = rules_alone(learner, inputs, new_agent)
         counts = np.bincount(labels, minlength=len(self.classes))
         importances = permutation_importances(
@@ -104,7 +105,7 @@ class LabelledTable:
         )
         by_name = dict(zip(features_in(table.space), importances.tolist(), strict=True))
         given = {"agent": agent, "settings": settings, "steps": steps, "max_rules": max_rules}
-        parameters = given | self.chosen | {"random_state": seed}
+        parameters = given | self.chosen | {"random_state": seed, "store_rows": bool(store_rows)}
         description = Description(
             columns=self.columns,
             named=bool(table.header),

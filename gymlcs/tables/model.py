@@ -62,7 +62,8 @@ class TableModel:
     def _shareable_agent(self) -> Any:
         """One from the file of an earlier release may still hold its examples."""
         holds_rows = isinstance(self.agent, BatchAgent) and self.agent._learner.examples.size
-        return self.agent._without_examples() if holds_rows else self.agent
+        is_wanted = self.description.parameters.get("store_rows")
+        return self.agent._without_examples() if holds_rows and not is_wanted else self.agent
 
     @classmethod
     def from_file(cls, agent: Any, document: Any) -> "TableModel":

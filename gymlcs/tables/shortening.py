@@ -16,7 +16,12 @@ _MOST_ROWS = 2_000
 
 
 def shortened(
-    agent: Any, inputs: Floats, labels: Ints, max_rules: int, random: np.random.Generator
+    agent: Any,
+    inputs: Floats,
+    labels: Ints,
+    max_rules: int,
+    random: np.random.Generator,
+    store_rows: bool = False,
 ) -> RuleList:
     """A list that keeps the agent's answers as far as it can. A rule predicts its own accuracy."""
     sample = random.permutation(len(inputs))[:_MOST_ROWS]
@@ -25,7 +30,7 @@ def shortened(
     assert isinstance(found, RuleList)
     *rules, last = found._policy().clauses
     single = SingleRows(inputs, found._language)
-    general = [rule for rule in rules if not single.spelled_out_by(rule.tests)]
+    general = [rule for rule in rules if store_rows or not single.spelled_out_by(rule.tests)]
     clauses = _useful(found, [*general, last], inputs[sample], labels[sample])
     actions, numbers = _played(found, clauses, inputs)
     decided = [numbers == number for number in range(len(clauses))]

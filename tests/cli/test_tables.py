@@ -268,21 +268,21 @@ def test_a_workbook_gives_the_rules_and_answers_of_its_csv(shell, report):
     )
     assert by_book.iloc[:, -3:].equals(by_text.iloc[:, -3:])
     write("a,outcome", "data.xlsx")
-    assert "not a workbook" in shell("fit data.xlsx --target outcome", status=1)
+    assert "cannot be read as a workbook" in shell("fit data.xlsx --target outcome", status=1)
 
 
 def test_arff_brings_its_nominal_attributes_and_gaps(shell):
+    ill = "'très ill'"
     head = "% wards\n@relation r\n@attribute 'the dose' numeric\n@attribute ward {1,2,3}\n"
     rows = [
-        f"{n / 8 if n % 9 else '?'},{n % 3 + 1},{'ill' if n % 3 == 1 else 'well'}"
-        for n in range(60)
+        f"{n / 8 if n % 9 else '?'},{n % 3 + 1},{ill if n % 3 == 1 else 'well'}" for n in range(60)
     ]
-    write("\n".join([f"{head}@attribute y {{ill,well}}\n@data", *rows, "1,?,?"]), "data.arff")
-    assert "IF ward is 2 THEN ill" in shell("fit data.arff --target y --out model.lcs")
+    write("\n".join([f"{head}@attribute y {{{ill}, well}}\n@data", *rows, "1,?,?"]), "data.arff")
+    assert "IF ward is 2 THEN très ill" in shell("fit data.arff --target y --out model.lcs")
     assert list(gymlcs.load("model.lcs").feature_names_in_) == ["the dose", "ward"]
-    assert shell("predict model.lcs data.arff").count('"ill","ill"') == 20
-    write(f"{head}@attribute y string\n@data\n1,1,a", "data.arff")
-    assert "save such a table as CSV" in shell("fit data.arff --target y", status=1)
+    assert shell("predict model.lcs data.arff").count('"très ill","très ill"') == 20
+    write(f"{head}@attribute y string\n@data\n1,4,a", "data.arff")
+    assert "Data value 4 not found" in shell("fit data.arff --target y", status=1)
 
 
 def test_copies_of_a_row_share_a_fold(shell):

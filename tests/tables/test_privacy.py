@@ -47,6 +47,12 @@ def test_nor_with_a_short_list(tmp_path):
     check_holds_no_cell(RuleClassifier(max_rules=3, random_state=0).fit(X, Y), tmp_path)
 
 
+@pytest.mark.xdist_group("exstracs")
+def test_the_rows_are_stored_for_whoever_asks(tmp_path):
+    RuleClassifier(store_rows=True, random_state=0).fit(X, Y).save(tmp_path / "model.lcs")
+    assert cells_in(unpacked(tmp_path / "model.lcs")) == X.size
+
+
 def check_holds_no_cell(model, tmp_path):
     model.save(tmp_path / "model.lcs")
     assert model.score(X, Y) > 0.7

@@ -57,6 +57,9 @@ def fit(
         list[str] | None,
         Option(metavar="TEXT", help=f"Marks a gap; repeatable. [default: {' '.join(USUAL_GAPS)}]"),
     ] = None,
+    store_rows: Annotated[
+        bool, Option("--store-rows", help="Let the model hold training rows.")
+    ] = False,
     separator: Separator = None,
     decimal: Decimal = None,
     encoding: Encoding = "utf-8-sig",
@@ -72,7 +75,7 @@ def fit(
     chosen = options.values(settings) or None
 
     def fitted(rows: Any) -> Any:
-        return table.fit(rows, agent, chosen, steps, max_rules, seed)
+        return table.fit(rows, agent, chosen, steps, max_rules, seed, store_rows)
 
     model = fitted(table.rows)
     if out:  # first, so that no interrupt or fault of the report loses it

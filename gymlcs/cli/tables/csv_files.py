@@ -55,7 +55,7 @@ def read(file: Path, dialect: Dialect, wanted: Collection[str]) -> Any:
         raise ValueError(f"{file} exceeds the limit of {LARGEST_FILE >> 20} MiB")
     nominal: list[str] = []
     if file.suffix.lower() == ".arff":
-        rows, nominal = _arff_rows(file, wanted)
+        rows, nominal = _arff_rows(file, dialect, wanted)
     elif file.suffix.lower() in (".xlsx", ".xlsm"):
         rows = _workbook_rows(file, dialect, wanted)
     else:
@@ -79,14 +79,9 @@ def _naming(wanted: Collection[str]) -> IsWanted:
     return lambda cell: cells.tidied(cell) in names
 
 
-def _csv_rows(file: Path, dialect: Dialect, wanted: Collection[str]) -> list[Row]:
-    separator = "\t" if dialect.separator == r"\t" else dialect.separator
-    if separator is not None and len(separator) != 1:
-        raise ValueError(f"--separator must be one character, not {separator!r}")
-    # A header of one column shows no separator, and the first is taken.
-    signs = separator or (";\t|," if dialect.decimal == "," else csv_reader.SEPARATORS)
+def _text(file: Path, dialect: Dialect) -> str:
     try:
-        text = file.read_bytes().decode(dialect.encoding)
+        return file.read_bytes().decode(dialect.encoding)
     except UnicodeError:
         raise ValueError(
             f"{file} is not text in {dialect.encoding.removesuffix('-sig')}: save it as .xlsx, or "
@@ -94,6 +89,15 @@ def _csv_rows(file: Path, dialect: Dialect, wanted: Collection[str]) -> list[Row
         ) from None
     except LookupError:
         raise ValueError(f"--encoding {dialect.encoding} is unknown: try cp1252") from None
+
+
+def _csv_rows(file: Path, dialect: Dialect, wanted: Collection[str]) -> list[Row]:
+    separator = "\t" if dialect.separator == r"\t" else dialect.separator
+    if separator is not None and len(separator) != 1:
+        raise ValueError(f"--separator must be one character, not {separator!r}")
+    # A header of one column shows no separator, and the first is taken.
+    signs = separator or (";\t|," if dialect.decimal == "," else csv_reader.SEPARATORS)
+    text = _text(file, dialect)
     try:
         rows = csv_reader.read_csv(text, _naming(wanted), signs, dialect.skip_rows)
     except ValueError as error:
@@ -130,14 +134,10 @@ def _workbook_rows(file: Path, dialect: Dialect, wanted: Collection[str]) -> lis
     """Of the first sheet that has the header."""
     import pandas as pd
 
-    try:
+    with _library("openpyxl", file, "a workbook"):
         book = pd.read_excel(
             file, None, header=None, dtype=object, na_filter=False, engine="openpyxl"
         )
-    except ImportError:
-        raise ValueError("reading .xlsx needs openpyxl: pip install 'gymlcs[sklearn]'") from None
-    except Exception as error:  # whatever a file provokes, the cause is the file
-        raise ValueError(f"{file} is not a workbook that can be read ({error})") from None
     skip, is_wanted = dialect.skip_rows, _naming(wanted)
     sheets: dict[str, list[Row]] = {
         name: [(0, []), *enumerate(sheet.map(_typed).to_numpy(object).tolist()[skip:], 1)]
@@ -151,24 +151,34 @@ def _workbook_rows(file: Path, dialect: Dialect, wanted: Collection[str]) -> lis
     return csv_reader.filled(sheets[names[found[0]]][found[1] + 1 :])
 
 
-def _arff_rows(file: Path, wanted: Collection[str]) -> tuple[list[Row], list[str]]:
-    """With the names of the nominal attributes."""
-    from scipy.io import arff
+def _arff_rows(
+    file: Path, dialect: Dialect, wanted: Collection[str]
+) -> tuple[list[Row], list[str]]:
+    """With the names of the nominal attributes. SciPy's reader fails on ordinary quoted values."""
+    text = _text(file, dialect)
+    with _library("liac-arff", file, "ARFF"):
+        import arff
 
+        found = arff.loads(text)
+    kinds = {cells.tidied(name): kind for name, kind in found["attributes"]}
+    rows = [
+        [name for name, _ in found["attributes"]],
+        *([*map(_typed, row)] for row in found["data"]),
+    ]
+    if not kinds.keys() & {*wanted}:
+        raise _no_header(file, [[(0, rows[0])]], wanted)
+    return [*enumerate(rows)], [name for name, kind in kinds.items() if isinstance(kind, list)]
+
+
+@contextmanager
+def _library(name: str, file: Path, form: str) -> Iterator[None]:
     try:
-        with file.open(encoding="utf-8-sig") as text:
-            data, described = arff.loadarff(text)
-    except Exception as error:  # whatever a file provokes, the cause is the file
-        raise ValueError(
-            f"{file} cannot be read as ARFF ({str(error) or 'no data'}). Text attributes, sparse "
-            "rows and nominal values beyond ASCII are not supported: save such a table as CSV"
-        ) from None
-    names = [*map(cells.tidied, described.names())]
-    if not {*names} & {*wanted}:
-        raise _no_header(file, [[(0, names)]], wanted)
-    rows = [["" if it == b"?" else _typed(it) for it in row] for row in data.tolist()]
-    kinds = zip(names, described.types(), strict=True)
-    return [*enumerate([names, *rows])], [name for name, kind in kinds if kind == "nominal"]
+        yield
+    except ImportError:
+        raise ValueError(f"reading {form} needs {name}: pip install 'gymlcs[sklearn]'") from None
+    except Exception as error:  # whatever else a file provokes, the cause is the file
+        cause = str(error).rstrip(".")
+        raise ValueError(f"{file} cannot be read as {form} ({cause}): save it as CSV") from None
 
 
 def _typed(cell: Any) -> Any:
