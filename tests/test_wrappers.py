@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import itertools
 import pickle
 import subprocess
 import sys
@@ -13,7 +14,8 @@ from gymnasium.utils.env_checker import data_equivalence
 from minigrid import wrappers
 from minigrid.core.grid import Grid
 from minigrid.core.mission import MissionSpace
-from minigrid.core.world_object import Ball, Box, Door, Floor, Key, Wall
+from minigrid.core.world_object import Ball, Box, Door, Floor, Key, Wall, WorldObj
+from minigrid.envs import DoorKeyEnv
 from minigrid.minigrid_env import MiniGridEnv
 
 from gymlcs.wrappers import FastMiniGrid
@@ -119,6 +121,12 @@ def glass_wall():
     return wall
 
 
+def fickle_ball():
+    ball, answers = Ball(), itertools.cycle([True, False, False])
+    ball.see_behind = lambda: next(answers)
+    return ball
+
+
 def wall_of_lava():
     wall = Wall()
     wall.type = "lava"
@@ -134,11 +142,13 @@ def test_a_grid_that_changes_anywhere_looks_the_same(size, see_through):
     assert slow_views(fast) == 0
 
 
-@pytest.mark.parametrize("extra", [Flickering, Heavy, EmptyShelf, glass_wall, wall_of_lava])
+@pytest.mark.parametrize(
+    "extra", [Flickering, Heavy, EmptyShelf, glass_wall, fickle_ball, wall_of_lava]
+)
 def test_a_users_objects_look_the_same(extra):
     fast = FastMiniGrid(Jumble(extra))
     assert_same_play(Jumble(extra), fast, steps=200)
-    assert extra is Flickering or slow_views(fast) == 0
+    assert extra in (Flickering, glass_wall, fickle_ball) or slow_views(fast) == 0
 
 
 def test_a_users_object_looks_the_same_in_hand():
@@ -187,15 +197,51 @@ def test_a_view_given_to_one_environment_in_mid_episode_is_kept(name, method):
         (MiniGridEnv, "gen_obs_grid", blind_ahead),
         (Grid, "process_vis", lambda self, agent_pos: np.eye(7, dtype=bool)),
         (Wall, "see_behind", lambda self: True),
+        (Wall, "__init__", lambda self, color="red": WorldObj.__init__(self, "wall", color)),
         (Wall, "encode", lambda self: (2, 0, 1)),
         (Key, "encode", lambda self: (5, 0, 1)),
     ],
 )
 def test_a_patch_to_minigrid_is_honoured(owner, name, method, monkeypatch):
-    fast = FastMiniGrid(Jumble())
-    fast.reset(seed=0)
+    plain, fast = Jumble(), FastMiniGrid(Jumble())
+    assert_same_play(plain, fast, steps=1)
     monkeypatch.setattr(owner, name, functools.wraps(getattr(owner, name))(method))
-    assert_same_play(Jumble(), fast, steps=10)
+    assert_same_steps(plain, fast, steps=30)
+
+
+@pytest.mark.parametrize(
+    ("name", "method"),
+    [
+        ("get", lambda grid, i, j: Ball() if (i + j) % 4 == 0 else Grid.get(grid, i, j)),
+        ("slice", lambda grid, x, y, *size: Grid.slice(grid, x + 1, y, *size)),
+    ],
+)
+def test_a_patch_to_one_grid_is_honoured(name, method):
+    class Own(Jumble):
+        def _gen_grid(self, width, height):
+            super()._gen_grid(width, height)
+            setattr(self.grid, name, functools.partial(method, self.grid))
+
+    assert_same_play(Own(), FastMiniGrid(Own()), steps=10)
+
+
+@pytest.mark.filterwarnings("ignore:overflow")
+@pytest.mark.parametrize("kind", [np.int64, np.int32, np.int16])
+def test_numpys_integers_give_the_same_view(kind):
+    make = functools.partial(DoorKeyEnv, size=kind(8), agent_view_size=kind(11), max_steps=50)
+    fast = FastMiniGrid(make())
+    assert_same_play(make(), fast, steps=20)
+    assert kind is np.int16 or slow_views(fast) == 0
+
+
+def test_a_shallow_copy_made_in_mid_step_has_its_own_view():
+    class LookingBack(Jumble):
+        def step(self, action):
+            twin = copy.copy(self)
+            twin.agent_dir = (self.agent_dir + 2) % 4
+            return twin.gen_obs(), *super().step(action)[1:]
+
+    assert_same_play(LookingBack(), FastMiniGrid(LookingBack()), steps=5)
 
 
 def test_a_subclass_keeps_its_own_grid():

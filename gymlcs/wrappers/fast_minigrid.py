@@ -37,12 +37,24 @@ class FastMiniGrid(gym.Wrapper, gym.utils.RecordConstructorArgs):
         if self._gen_obs is None:
             return call(*arguments)
         attributes = self._world.__dict__
-        attributes.setdefault("gen_obs", self._gen_obs)
+        if attributes.setdefault("gen_obs", self._gen_obs) is not self._gen_obs:
+            return call(*arguments)
+        attributes["__reduce_ex__"] = self._reduce_world
         try:
             return call(*arguments)
         finally:
-            if attributes.get("gen_obs") is self._gen_obs:
-                del attributes["gen_obs"]
+            self._take_back()
+
+    def _take_back(self) -> None:
+        attributes = self._world.__dict__
+        attributes.pop("__reduce_ex__", None)
+        if attributes.get("gen_obs") is self._gen_obs:
+            del attributes["gen_obs"]
+
+    def _reduce_world(self, protocol: int) -> Any:
+        """A copy that the task makes of itself in mid-step must not show the original's view."""
+        self._take_back()
+        return self._world.__reduce_ex__(protocol)
 
 
 def _quick_gen_obs(world: Any) -> Callable[[], Any] | None:

@@ -9,6 +9,7 @@ in the middle of the last row.
 """
 
 from functools import lru_cache
+from itertools import chain
 from operator import attrgetter
 from typing import Any
 
@@ -18,8 +19,8 @@ from minigrid.core.grid import Grid
 from minigrid.core.world_object import Wall, WorldObj
 from minigrid.minigrid_env import MiniGridEnv
 
-CACHED = 8192
-"""Room for every pose in a grid of 45 by 45."""
+CACHED = 16_384
+"""Room for every pose in a grid of 45 by 45, in both kinds of integer that MiniGrid uses."""
 
 EMPTY = (OBJECT_TO_IDX["empty"], 0, 0)
 GREY_WALL = (OBJECT_TO_IDX["wall"], COLOR_TO_IDX["grey"], 0)
@@ -27,19 +28,28 @@ WALL = Wall()
 WALL_FIELDS = len(vars(WALL))
 
 ENV_METHODS = attrgetter("gen_obs", "gen_obs_grid", "get_view_exts")
-GRID_METHODS = attrgetter("get", "set", "slice", "rotate_left", "process_vis", "encode")
-LOOKS = attrgetter("encode", "see_behind")
+GRID_NAMES = frozenset({"get", "set", "slice", "rotate_left", "process_vis", "encode"})
+GRID_METHODS = attrgetter("__init__", *GRID_NAMES)
+WALL_METHODS = attrgetter("__init__", "encode", "see_behind")
+KNOWN_METHODS = ENV_METHODS(MiniGridEnv), GRID_METHODS(Grid), WALL_METHODS(Wall)
+WHOLE_NUMBERS = frozenset({int, np.int64, np.int32, np.intc, np.longlong})
+"""With narrower or unsigned ones, MiniGrid's own arithmetic may wrap around."""
 
 
 def applies(world: Any) -> bool:
     """Whether all that `gen_obs` stands in for is MiniGrid's own, not overridden or patched."""
     return (
         isinstance(world, MiniGridEnv)
-        and ENV_METHODS(type(world)) == ENV_METHODS(MiniGridEnv)
-        and _are_stock(*ENV_METHODS(MiniGridEnv), *GRID_METHODS(Grid), *LOOKS(Wall))
+        and _has_known_methods(world)
+        and _are_stock(*chain(*KNOWN_METHODS))
         and WALL.encode() == GREY_WALL
         and not WALL.see_behind()
     )
+
+
+def _has_known_methods(world: MiniGridEnv) -> bool:
+    """Quick enough to ask at every step, since a patch may come in the middle of an episode."""
+    return (ENV_METHODS(type(world)), GRID_METHODS(Grid), WALL_METHODS(Wall)) == KNOWN_METHODS
 
 
 @lru_cache(64)
@@ -50,16 +60,18 @@ def _are_stock(*methods: Any) -> bool:
 
 
 def gen_obs(world: MiniGridEnv) -> dict[str, Any]:
-    image = _image(world) if _is_usual(world) else None
+    image = _image(world) if _has_known_methods(world) and _is_usual(world) else None
     if image is None:
-        return MiniGridEnv.gen_obs(world)
+        return type(world).gen_obs(world)
     return {"image": image, "direction": world.agent_dir, "mission": world.mission}
 
 
 def _is_usual(world: MiniGridEnv) -> bool:
-    """What a task might change in the middle of an episode."""
+    """Nothing is patched on this one environment or its grid."""
     return (
-        type(world.grid) is Grid
+        type(grid := world.grid) is Grid
+        and type(grid.grid) is list
+        and GRID_NAMES.isdisjoint(grid.__dict__)
         and world.agent_view_size % 2 == 1
         and 0 <= world.agent_dir < 4
         and "gen_obs_grid" not in world.__dict__
@@ -69,16 +81,19 @@ def _is_usual(world: MiniGridEnv) -> bool:
 
 def _looks_stock(thing: WorldObj) -> bool:
     """A user's own methods might draw at random, so they must be asked as MiniGrid asks them."""
-    return _are_stock(type(thing).encode, type(thing).see_behind)
+    is_patched = "encode" in thing.__dict__ or "see_behind" in thing.__dict__
+    return not is_patched and _are_stock(type(thing).encode, type(thing).see_behind)
 
 
 def _image(world: MiniGridEnv) -> np.ndarray | None:
-    """None if an object in view, or in hand, has looks of its own."""
-    grid, size, carried = world.grid, world.agent_view_size, world.carrying
+    """None if an object in view, or in hand, has looks of its own, or a number is unusual."""
+    grid, carried, place = world.grid, world.carrying, world.agent_pos
     if carried is not None and not _looks_stock(carried):
         return None
-    x, y = world.agent_pos
-    inside, walls = _window(grid.width, grid.height, int(x), int(y), int(world.agent_dir), size)
+    pose = grid.width, grid.height, place[0], place[1], world.agent_dir, world.agent_view_size
+    if (window := _window(*pose)) is None:
+        return None
+    inside, walls, size = window
 
     cells, things, opaque = grid.grid, [], 0
     for index, bit, start in inside:
@@ -109,14 +124,16 @@ def _image(world: MiniGridEnv) -> np.ndarray | None:
     return np.ndarray((size, size, 3), np.uint8, image)
 
 
-@lru_cache(CACHED)
-def _window(
-    width: int, height: int, x: int, y: int, direction: int, size: int
-) -> tuple[list[tuple[int, int, int]], int]:
+@lru_cache(CACHED, typed=True)
+def _window(*pose: Any) -> tuple[list[tuple[int, int, int]], int, int] | None:
     """For each cell in view, its index in the grid, its bit and where it starts in the image.
 
-    Cells beyond the edge, which MiniGrid shows as walls, are given apart as a set.
+    Cells beyond the edge, which MiniGrid shows as walls, are given apart as a set. Last comes the
+    view's size as Python's integer, since a set may need more than NumPy's 64 bits.
     """
+    if not WHOLE_NUMBERS.issuperset(map(type, pose)):
+        return None
+    width, height, x, y, direction, size = map(int, pose)
     dx, dy = DIR_TO_VEC[direction].tolist()
     inside, outside = [], 0
     for row in range(size):
@@ -128,7 +145,7 @@ def _window(
                 inside.append((j * width + i, bit, 3 * (column * size + row)))
             else:
                 outside |= bit
-    return inside, outside
+    return inside, outside, size
 
 
 @lru_cache(CACHED)
