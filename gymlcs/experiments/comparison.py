@@ -65,15 +65,15 @@ class Comparison:
         return "\n".join(line.rstrip() for line in captured.get().splitlines())
 
     def _write(self, plan: Plan, folder: Folder, report: bool) -> None:
-        folder.write("results.csv", tables.csv_text(self.records))
-        folder.write("results.md", tables.markdown(self._results))
+        folder.publish("results.csv", tables.csv_text(self.records))
+        folder.publish("results.md", tables.markdown(self._results))
         if report:
             from gymlcs.experiments.report import write_report  # Matplotlib is slow to load
 
             write_report(plan, self._results, self._notes, folder)
         else:
             for stale in "report.html", "curves.png", "trials.png":
-                (folder.path / stale).unlink(missing_ok=True)
+                folder.withdraw(stale)
 
 
 def compare(
@@ -131,7 +131,22 @@ def carry_out(
     """
     if jobs == 0:
         raise ValueError("jobs must not be 0: give the number of processes")
-    folder = None if out is None else Folder(Path(out), plan)
+    if out is None:
+        return _carried_out(plan, runs, None, jobs, scheduler, progress, report, crew)
+    with closing(Folder(Path(out), plan)) as folder:
+        return _carried_out(plan, runs, folder, jobs, scheduler, progress, report, crew)
+
+
+def _carried_out(
+    plan: Plan,
+    runs: list[Run],
+    folder: Folder | None,
+    jobs: int | None,
+    scheduler: str | None,
+    progress: bool | None,
+    report: bool,
+    crew: Crew | None,
+) -> Comparison:
     stored = {run.key: folder.records(run.key) for run in plan.runs} if folder else {}
     finished = {key: records for key, records in stored.items() if records}
     missing = [run for run in runs if run.key not in finished]
@@ -140,7 +155,7 @@ def carry_out(
     if scheduler and missing:
         outcomes = run_on_cluster(missing, folder is not None, scheduler)
     else:
-        outcomes = run_locally(missing, folder is not None, jobs, crew or Crew())
+        outcomes = run_locally(missing, folder is not None, jobs, crew or Crew(), _variables(plan))
     with progress_bar("runs", len(runs), progress) as show, closing(outcomes):
         show(len(runs) - len(missing))
         for done, outcome in enumerate(outcomes, start=len(runs) - len(missing) + 1):
@@ -156,6 +171,12 @@ def carry_out(
     if folder and finished:
         comparison._write(plan, folder, report)
     return comparison
+
+
+def _variables(plan: Plan) -> set[tuple[str, str]]:
+    """Those of a module whose file has since been edited are left to the workers' own import."""
+    current = (origin for origin in plan.origins.values() if not any(origin.unloaded_edits()))
+    return {place for origin in current for place in origin.fingerprint.variables}
 
 
 def _entries(given: Any, key: str) -> dict[str, Any]:

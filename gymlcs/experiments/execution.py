@@ -1,6 +1,5 @@
 """Carries out one run, wherever it is sent. Nothing here touches the experiment's folder."""
 
-import copy
 import io
 import math
 import time
@@ -12,12 +11,15 @@ from typing import Any
 
 import numpy as np
 from gymnasium import Env
+from numba.core import event
 
 from gymlcs.engine import archive
 from gymlcs.envs.starts import exhaustive_starts, whole_passes
-from gymlcs.experiments.baselines import Algorithm
+from gymlcs.experiments.baselines import Algorithm, Fixed
+from gymlcs.experiments.files_used import FilesUsed, watching
 from gymlcs.experiments.identity import is_built_in
-from gymlcs.experiments.plan import Key, Run, Task
+from gymlcs.experiments.measures import field_figures
+from gymlcs.experiments.plan import Key, Run, Task, real_spaces
 from gymlcs.training.constrained import random_policy_in
 from gymlcs.training.evaluation import evaluate
 from gymlcs.training.global_random import global_seed
@@ -38,38 +40,47 @@ class Outcome:
     saved_agent: bytes | None = None
     error: str | None = None
     traceback: str = ""
+    files: FilesUsed = field(default_factory=FilesUsed)
 
 
 def execute(run: Run, keep_agent: bool) -> Outcome:
     """Train and evaluate; report a failure instead of raising it."""
-    task = run.task
+    files = FilesUsed()
     try:
-        with (
-            closing(built(task.make_env, run.seed)) as env,
-            closing(built(task.make_evaluation_env, run.seed)) as test_env,
-            global_seed(run.seed, "training"),
-        ):
-            agent = run.make_agent(env.observation_space, env.action_space, seed=run.seed)
-            ours = is_built_in(agent)
-            if ours:
-                _warm_up(agent, run)
-            recorder = _Recorder(run, test_env)
-            if isinstance(agent, Algorithm):
-                agent.train(env, task.procedure.steps, recorder)
-                return Outcome(run.key, recorder.records)
+        with watching(files):
+            agent, records = _trained(run)
+        saved = _saved(agent) if keep_agent and is_built_in(agent) else None
+        return Outcome(run.key, records, saved, files=files)
+    except (Exception, SystemExit) as error:
+        summary = f"{type(error).__name__}: {error}"
+        return Outcome(run.key, error=summary, traceback=traceback.format_exc(), files=files)
+
+
+def _trained(run: Run) -> tuple[Any, list[Record]]:
+    task, procedure = run.task, run.task.procedure
+    with (
+        closing(built(task.make_env, run.seed)) as env,
+        closing(built(task.make_evaluation_env, run.seed)) as test_env,
+        global_seed(run.seed, "training"),
+        event.install_listener("numba:compiler_lock", clock := _Clock()),
+    ):
+        agent = run.make_agent(*real_spaces(env), seed=run.seed)
+        if isinstance(agent, Algorithm):
+            agent.prepare(env, procedure.steps)
+        recorder = _Recorder(run, test_env, clock)
+        if isinstance(agent, Algorithm):
+            agent.train(recorder.before)
+        else:
             train(
                 agent,
                 env,
-                steps=task.procedure.steps,
-                episodes=task.procedure.episodes,
+                steps=procedure.steps,
+                episodes=procedure.episodes,
                 seed=run.seed,
                 callbacks=[recorder],
                 progress=False,
             )
-        return Outcome(run.key, recorder.records, _saved(agent) if keep_agent and ours else None)
-    except (Exception, SystemExit) as error:
-        summary = f"{type(error).__name__}: {error}"
-        return Outcome(run.key, error=summary, traceback=traceback.format_exc())
+    return agent, recorder.records
 
 
 def built(make_env: Callable[[], Env], seed: int) -> Env:
@@ -78,18 +89,24 @@ def built(make_env: Callable[[], Env], seed: int) -> Env:
         return make_env()
 
 
-_warmed_up: set[tuple[type, str, str]] = set()
+class _Clock(event.Listener):
+    """CPU time that stands still while Numba compiles or loads code, be it ours or the user's."""
 
+    def __init__(self) -> None:
+        self._depth, self._compiling = 0, 0.0
 
-def _warm_up(agent: Any, run: Run) -> None:
-    """Keep compilation out of the first run's timings."""
-    kind = type(agent), run.agent, run.task.label
-    if kind not in _warmed_up:
-        spare = copy.deepcopy(agent)
-        with global_seed(0, "warming up"), closing(run.task.make_env()) as env:
-            train(spare, env, steps=2, seed=0, progress=False)
-            evaluate(spare, env, episodes=1, seed=0, max_steps=1)
-        _warmed_up.add(kind)
+    def on_start(self, event: Any) -> None:
+        self._depth += 1
+        if self._depth == 1:
+            self._compiling -= time.process_time()
+
+    def on_end(self, event: Any) -> None:
+        self._depth -= 1
+        if self._depth == 0:
+            self._compiling += time.process_time()
+
+    def __call__(self) -> float:
+        return time.process_time() - self._compiling
 
 
 def _saved(agent: Any) -> bytes:
@@ -101,9 +118,9 @@ def _saved(agent: Any) -> bytes:
 class _Recorder:
     """A callback that evaluates at evenly spaced points of the budget."""
 
-    def __init__(self, run: Run, env: Env) -> None:
+    def __init__(self, run: Run, env: Env, clock: Callable[[], float]) -> None:
         self.records: list[Record] = []
-        self._run, self._env = run, env
+        self._run, self._env, self._clock = run, env, clock
         procedure = run.task.procedure
         self._starts = exhaustive_starts(env) if run.task.exhaustive else None
         self._episodes = whole_passes(procedure.evaluation_episodes, self._starts)
@@ -111,7 +128,7 @@ class _Recorder:
         self._points = sorted({math.ceil(run.task.budget * part / len(parts)) for part in parts})
         self.every = self._points[0]
         self._evaluation_seconds = 0.0
-        self._began = time.process_time()
+        self._began = clock()
 
     def __call__(self, state: TrainingState) -> None:
         spent = getattr(state, self._run.task.unit)
@@ -122,12 +139,21 @@ class _Recorder:
             # An episode takes at least a step, so this never passes the next point.
             self.every = self._points[0] - spent
 
+    def before(self, state: TrainingState, steps: float) -> None:
+        """Evaluate now, if the count is about to jump past a point to `steps`."""
+        if self._points and self._points[0] < steps:
+            self._points = [point for point in self._points if point >= steps]
+            self.records.append(self._record(state))
+
     def _record(self, state: TrainingState) -> Record:
         run, task = self._run, self._run.task
-        paused = time.process_time()
+        agent: Any = state.agent
+        paused = self._clock()
+        is_foreign = isinstance(agent, Algorithm | Fixed)
+        policy, env = agent.for_evaluation(self._env) if is_foreign else (agent, self._env)
         evaluation = evaluate(
-            state.agent,
-            self._env,
+            policy,
+            env,
             episodes=self._episodes,
             seed=run.seed,
             max_steps=task.procedure.evaluation_max_steps,
@@ -146,11 +172,11 @@ class _Recorder:
             "capped": evaluation.capped,
             **{also_column(m.name): m.take(evaluation, state, self._env) for m in task.also},
             **{k: np.asarray(v).item() for k, v in state.agent.population_figures().items()},
-            **state._trials.figures(),
+            **field_figures(state),
             **({"method": method} if (method := method_of(state.agent)) else {}),
             "train_seconds": paused - self._began - self._evaluation_seconds,
         }
-        self._evaluation_seconds += time.process_time() - paused
+        self._evaluation_seconds += self._clock() - paused
         return record | {"evaluation_seconds": self._evaluation_seconds}
 
 

@@ -1,6 +1,6 @@
 """Describes agents and environments as plain data, to tell one experiment from another.
 
-What a factory builds is described, not the factory, whose code may change harmlessly.
+What a factory builds is described here. Its code is the business of `origin.py`.
 """
 
 import math
@@ -28,9 +28,7 @@ def describe_agent(agent: Any, given: Collection[str] | None) -> dict[str, Any]:
     """
     config = getattr(agent, "config", {})
     settings = dict(config)
-    if codes := getattr(
-        agent, "_operator_digests", None
-    ):  # here a change of code is what is studied
+    if codes := getattr(agent, "_operator_digests", None):
         settings["operators"] = {
             name: f"{_plain(settings['operators'][name])} {it}" for name, it in codes.items()
         }
@@ -51,12 +49,14 @@ def is_built_in(agent: object) -> bool:
     return type(agent).__module__.startswith("gymlcs.agents.")
 
 
+def layers_of(env: gym.Env) -> list[gym.Env]:
+    """The wrappers from the outermost inwards, and last the environment."""
+    return [env, *layers_of(env.env)] if isinstance(env, gym.Wrapper) else [env]
+
+
 def describe_env(env: gym.Env) -> dict[str, Any]:
     """The id, arguments and spaces, and the plain public attributes of every layer."""
-    layers = [env]
-    while isinstance(layers[-1], gym.Wrapper):
-        layers.append(layers[-1].env)
-    spec = env.spec
+    layers, spec = layers_of(env), env.spec
     # What our own layers hold follows from their arguments, and may change with a release.
     foreign = [it for it in layers if not type(it).__module__.startswith("gymlcs.")]
     holders = [("arguments", spec.kwargs if spec else {})]

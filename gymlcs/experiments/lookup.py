@@ -1,15 +1,16 @@
 """From the names that users type to agents and environments."""
 
 import copy
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from importlib import import_module
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, TypeVar
 
+import cloudpickle
 import gymnasium as gym
-from gymnasium.envs.registration import EnvSpec, _find_spec
+from gymnasium.envs.registration import EnvSpec, find_highest_version, get_env_id, parse_env_id
 
 from gymlcs.envs.layout import layout_text
 from gymlcs.experiments.registry import portable
@@ -39,17 +40,24 @@ def make_env(name: str, arguments: Mapping[str, Any], folder: Path = Path()) -> 
 
 def env_factory(name: str, arguments: Mapping[str, Any], folder: Path) -> Callable[[], gym.Env]:
     """`make_env` for workers, which have not seen what the user registered."""
-    if name.lower().startswith(("minigrid", "babyai")):
-        import_module("minigrid")
     if name == OWN_MAZE and "layout" in arguments:
         # The text travels to workers that cannot see the file.
         arguments = {**arguments, "layout": layout_text(arguments["layout"], folder)}
+    return partial(_make, portable(find_spec(name)), dict(arguments))
+
+
+def find_spec(name: str) -> EnvSpec:
+    """Unlike `gymnasium.spec`, this imports a `module:` and takes an id without its version."""
+    module, _, env_id = name.rpartition(":")
+    if module or name.lower().startswith(("minigrid", "babyai")):
+        import_module(module or "minigrid")
+    namespace, base, version = parse_env_id(env_id)
+    if version is None:
+        version = find_highest_version(namespace, base)
     try:
-        # Unlike `gymnasium.spec`, this imports a `module:` and takes an id without its version.
-        spec = _find_spec(name)
+        return gym.spec(get_env_id(namespace, base, version))
     except gym.error.NameNotFound as error:
         raise ValueError(_not_found(name) or error) from None
-    return partial(_make, portable(spec), dict(arguments))
 
 
 def wrapped(make: Callable[[], gym.Env], wrappers: Sequence[Any] | None) -> Callable[[], gym.Env]:
@@ -57,6 +65,13 @@ def wrapped(make: Callable[[], gym.Env], wrappers: Sequence[Any] | None) -> Call
 
     The first is the innermost.
     """
+    for wrapper, arguments in find_wrappers(wrappers):
+        make = partial(_wrap, make, wrapper, arguments)
+    return make
+
+
+def find_wrappers(wrappers: Sequence[Any] | None) -> Iterator[tuple[Any, dict[str, Any]]]:
+    """Each with its arguments."""
     for entry in wrappers or ():
         table = entry if isinstance(entry, Mapping) else {"wrapper": entry}
         if not {"wrapper"} <= set(table) <= {"wrapper", "arguments"}:
@@ -66,8 +81,7 @@ def wrapped(make: Callable[[], gym.Env], wrappers: Sequence[Any] | None) -> Call
             wrapper = resolve_name(wrapper) if isinstance(wrapper, str) else wrapper
         except (ImportError, AttributeError, ValueError) as error:
             raise ValueError(f"cannot import the wrapper {wrapper}: {error}") from error
-        make = partial(_wrap, make, wrapper, dict(table.get("arguments", {})))
-    return make
+        yield wrapper, dict(table.get("arguments", {}))
 
 
 def _wrap(make: Callable[[], gym.Env], wrapper: Any, arguments: dict[str, Any]) -> gym.Env:
@@ -87,6 +101,15 @@ def quickened(env: gym.Env) -> gym.Env:
     """A MiniGrid task in `FastMiniGrid`, and any other as it is."""
     is_minigrid = any(kind.__name__ == "MiniGridEnv" for kind in type(env.unwrapped).__mro__)
     return FastMiniGrid(env) if is_minigrid and not isinstance(env, FastMiniGrid) else env
+
+
+def can_travel(thing: object) -> bool:
+    """Whether it can be sent to another process, as a connection or an open file cannot."""
+    try:
+        cloudpickle.dumps(thing)
+    except Exception:
+        return False
+    return True
 
 
 def own_copy(thing: Thing) -> Thing:

@@ -1,10 +1,11 @@
 """Turns a recipe into runs. Every agent and environment is built once here, so that a mistake
 shows before anything trains."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
@@ -12,15 +13,19 @@ import gymnasium as gym
 
 from gymlcs.envs.starts import exhaustive_starts
 from gymlcs.experiments.baselines import agent_factory
-from gymlcs.experiments.identity import Describer, Place, describe_agent, describe_env
-from gymlcs.experiments.lookup import env_factory, find_agent, wrapped
+from gymlcs.experiments.files_used import FilesUsed, watching
+from gymlcs.experiments.fingerprint import creators, is_stock, own_methods
+from gymlcs.experiments.identity import Describer, Place, describe_agent, describe_env, layers_of
+from gymlcs.experiments.lookup import env_factory, find_agent, find_spec, find_wrappers, wrapped
 from gymlcs.experiments.measures import (
     AGENT_PREFIX,
     Measure,
     find_measure,
     known_optimum,
     natural_measure,
+    stated_target,
 )
+from gymlcs.experiments.origin import Origin
 from gymlcs.experiments.recipe import (
     EnvEntry,
     Procedure,
@@ -37,6 +42,8 @@ from gymlcs.training.normalise import normalised
 DEFAULT_WITHIN = 0.05
 
 Key = tuple[str, str, int]
+Pair = tuple[str, str]
+"""The labels of an environment and of an agent."""
 
 
 @dataclass(frozen=True)
@@ -101,6 +108,7 @@ class Plan:
     runs: list[Run]
     identity: dict[str, Any]
     describers: dict[Place, Describer]
+    origins: dict[Pair, Origin]
 
     def select(self, agents: Collection[str], envs: Collection[str]) -> list[Run]:
         """The runs with the given labels; none given means all."""
@@ -123,28 +131,27 @@ def read_plan(path: Path) -> Plan:
 
 def make_plan(recipe: Recipe, folder: Path = Path()) -> Plan:
     """Plan `recipe`, whose file names are relative to `folder`."""
-    factories = {}
+    sources, factories = {}, {}
     for label, entry in recipe.agents.items():
         source = entry.agent or label
         with blamed_on(f"agents.{label}"):
-            factories[label] = agent_factory(
-                find_agent(source) if isinstance(source, str) else source
-            )
+            sources[label] = find_agent(source) if isinstance(source, str) else source
+            factories[label] = agent_factory(sources[label])
 
     tasks: list[Task] = []
     runs: list[Run] = []
     identity: dict[str, Any] = {"seeds": sorted(recipe.seeds), "envs": {}}
     describers: dict[Place, Describer] = {}
+    origins = dict(_origins(recipe, sources))
     for label, env_entry in recipe.envs.items():
         makers = {
-            agent: partial(
-                factories[agent],
-                **(recipe.agents[agent].settings | env_entry.settings.get(agent, {})),
-            )
+            agent: partial(factories[agent], **_settings(recipe, label, agent))
             for agent in env_entry.agents or recipe.agents
         }
-        with blamed_on(f"envs.{label}"):
-            task = _task(label, env_entry, recipe, folder, next(iter(makers.values())))
+        first, env_files = next(iter(makers)), FilesUsed()
+        make_first = watching(origins[label, first].files)(makers[first])
+        with blamed_on(f"envs.{label}"), watching(env_files):
+            task = _task(label, env_entry, recipe, folder, make_first)
             identity["envs"][label] = _describe_task(task)
         tasks.append(task)
         describers["envs", label, "training"] = partial(_describe_new, task.make_env)
@@ -158,7 +165,10 @@ def make_plan(recipe: Recipe, folder: Path = Path()) -> Plan:
                     if "seed" in make_agent.keywords:
                         raise ValueError("seed is no setting: give the experiment's seeds")
                     describe = partial(_try_agent, make_agent, env, min(recipe.seeds))
-                    identity["envs"][label]["agents"][agent] = describe()
+                    (origin := origins[label, agent]).files.include(env_files)
+                    origin.add(*_code_of(env))
+                    with watching(origin.files):
+                        identity["envs"][label]["agents"][agent] = describe(origin)
                 describers["envs", label, "agents", agent] = describe
                 runs += [Run(task, agent, make_agent, seed) for seed in recipe.seeds]
         with blamed_on(f"envs.{label}"):
@@ -167,7 +177,31 @@ def make_plan(recipe: Recipe, folder: Path = Path()) -> Plan:
     agents = list(recipe.agents)
     title = recipe.title or f"{', '.join(agents)} on {', '.join(recipe.envs)}"
     baseline = recipe.baseline or _q_learner(identity)
-    return Plan(title, agents, baseline, tasks, runs, identity, describers)
+    return Plan(title, agents, baseline, tasks, runs, identity, describers, origins)
+
+
+def _settings(recipe: Recipe, env: str, agent: str) -> dict[str, Any]:
+    return recipe.agents[agent].settings | recipe.envs[env].settings.get(agent, {})
+
+
+def _origins(recipe: Recipe, agents: dict[str, Any]) -> Iterator[tuple[Pair, Origin]]:
+    for label, entry in recipe.envs.items():
+        with blamed_on(f"envs.{label}"):
+            source = entry.id or label
+            env = creators(find_spec(source)) if isinstance(source, str) else source
+            wrappers = list(find_wrappers(entry.wrappers))
+        for agent in entry.agents or agents:
+            values = entry.arguments, entry.evaluation_arguments, _settings(recipe, label, agent)
+            in_order = (sorted(it.items()) for it in values)
+            yield (label, agent), Origin(env, wrappers, agents[agent], *in_order)
+
+
+def _code_of(env: gym.Env) -> list[Any]:
+    """A factory may find its environment by a name that it works out."""
+    spec = env.unwrapped.spec
+    kinds = [type(layer) for layer in layers_of(env)]
+    patches = [method for kind in kinds for base in kind.__mro__ for method in own_methods(base)]
+    return [*filterfalse(is_stock, kinds), *patches, *(creators(spec) if spec else ())]
 
 
 def _task(
@@ -186,7 +220,8 @@ def _task(
         constrained, named = _constraints_on(make_agent, env, min(recipe.seeds)), procedure.measure
         measure = find_measure(named) if named else natural_measure(env, constrained)
         optimum = known_optimum(measure, env) if procedure.optimum is None else procedure.optimum
-        threshold = env.spec.reward_threshold if env.spec and measure.name == "return" else None
+        is_return = measure.name == "return"
+        threshold = stated_target(env, procedure.evaluation_max_steps) if is_return else None
         exhaustive = procedure.exhaustive is not False and bool(exhaustive_starts(env))
     if procedure.exhaustive and not exhaustive:
         raise ValueError("exhaustive: this environment does not list its starts")
@@ -211,9 +246,15 @@ def _task(
     )
 
 
+def real_spaces(env: gym.Env) -> tuple[gym.Space, gym.Space]:
+    """Those that an agent meets, which a wrapper that normalises does not change."""
+    world = normalised(env)
+    return world.observation_space, world.action_space
+
+
 def _constraints_on(make_agent: Callable[..., Any], env: gym.Env, seed: int) -> Language | None:
     with suppress(Exception):  # `_try_agent` reports it
-        return constrained_language(make_agent(env.observation_space, env.action_space, seed=seed))
+        return constrained_language(make_agent(*real_spaces(env), seed=seed))
     return None
 
 
@@ -235,9 +276,11 @@ def _first_member(make_vec_env: Callable[[], Any]) -> gym.Env:
     return normalised(make_vec_env())
 
 
-def _try_agent(make_agent: partial[Any], env: gym.Env, seed: int) -> dict[str, Any] | None:
+def _try_agent(
+    make_agent: partial[Any], env: gym.Env, seed: int, origin: Origin | None = None
+) -> dict[str, Any] | None:
     is_class = isinstance(make_agent.func, type)
-    build = partial(make_agent, env.observation_space, env.action_space, seed=seed)
+    build = partial(make_agent, *real_spaces(env), seed=seed)
     try:
         agent = build()
         shared = not is_class and build() is agent
@@ -248,6 +291,8 @@ def _try_agent(make_agent: partial[Any], env: gym.Env, seed: int) -> dict[str, A
         return None
     if shared:
         raise ValueError("the factory returns the same agent twice: make a new one in each call")
+    if origin:
+        origin.add(type(agent), *getattr(agent, "_operators", {}).values())
     return describe_agent(agent, make_agent.keywords if is_class else None)
 
 

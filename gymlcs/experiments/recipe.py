@@ -21,6 +21,7 @@ from pydantic import (
 
 from gymlcs.experiments.measures import find_measure
 from gymlcs.training.checks import count
+from gymlcs.training.policies import is_policy
 
 MAX_SEEDS = 100_000
 MAX_EVALUATIONS = 10_000
@@ -40,7 +41,7 @@ def blamed_on(key: str) -> Iterator[None]:
 
 
 def _name_or_factory(value: Any) -> Any:
-    if isinstance(value, str) or callable(value) or hasattr(value, "predict"):
+    if isinstance(value, str) or callable(value) or is_policy(value):
         return value
     raise ValueError(f"expected a name, a class or a factory, not {value!r}")
 

@@ -44,18 +44,18 @@ def write_report(plan: Plan, results: list[TaskResult], notes: list[str], folder
     )
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the tables still show the label
-        folder.write(
+        folder.publish(
             "curves.png", curves.encoded(curves.learning_curves(results, plan.agents), "png")
         )
         if tried := [result for result in results if result.has("exploit_return")]:
-            folder.write(
+            folder.publish(
                 "trials.png", curves.encoded(curves.trial_curves(tried, plan.agents), "png")
             )
         sections = [_section(plan, result, folder) for result in results]
     page = templates.get_template("report.html.jinja").render(
         title=plan.title, sections=sections, notes=notes, versions=folder.versions
     )
-    folder.write("report.html", page)
+    folder.publish("report.html", page)
 
 
 def _section(plan: Plan, result: TaskResult, folder: Folder) -> dict[str, Any]:

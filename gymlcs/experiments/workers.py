@@ -6,19 +6,25 @@ import sys
 import threading
 import time
 import warnings
-from collections.abc import Generator
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import BrokenExecutor
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from uuid import uuid4
 
 import joblib
 
+from gymlcs.experiments import variables
 from gymlcs.experiments.execution import Outcome, execute
-from gymlcs.experiments.lookup import own_copy
+from gymlcs.experiments.lookup import can_travel, own_copy
 from gymlcs.experiments.plan import Run
 
 Outcomes = Generator[Outcome, None, None]
+Work = Callable[[Run], Outcome]
+
+BACKEND = "loky"
+"""Whatever joblib is set to, since threads would share CPU time and `np.random`."""
 
 
 @dataclass(frozen=True)
@@ -30,16 +36,40 @@ class Crew:
     token: str = field(default_factory=lambda: uuid4().hex)
 
 
-def run_locally(runs: list[Run], keep_agents: bool, jobs: int | None, crew: Crew) -> Outcomes:
-    """Use `jobs` processes: None for one a core, 1 for this process alone."""
-    processes = min(joblib.effective_n_jobs(-1 if jobs is None else jobs), len(runs))
-    if processes <= 1:
-        yield from (execute(own_copy(run), keep_agents) for run in runs)
-        return
+def run_locally(
+    runs: list[Run],
+    keep_agents: bool,
+    jobs: int | None,
+    crew: Crew,
+    places: Iterable[tuple[str, str]],
+) -> Outcomes:
+    """Use `jobs` processes: None for one a core, 1 for this process alone.
+
+    Workers get the variables at `places`. A run that cannot be sent to them is done here.
+    """
+    with joblib.parallel_config(BACKEND):
+        processes = min(joblib.effective_n_jobs(-1 if jobs is None else jobs), len(runs))
+    pairs = {run.key[:2]: run for run in runs if processes > 1}
+    travelling = {pair for pair, run in pairs.items() if can_travel(run)}
+    if sent := [run for run in runs if run.key[:2] in travelling]:
+        work = partial(_in_worker, keep_agent=keep_agents, values=variables.sealed(places))
+        yield from _in_workers(sent, work, processes, crew)
+    for run in runs:
+        if run.key[:2] not in travelling:
+            own = replace(run, task=own_copy(run.task), make_agent=own_copy(run.make_agent))
+            yield execute(own, keep_agents)
+
+
+def _in_worker(run: Run, keep_agent: bool, values: variables.Variables) -> Outcome:
+    variables.adopt(values)
+    return execute(run, keep_agent)
+
+
+def _in_workers(runs: list[Run], work: Work, processes: int, crew: Crew) -> Outcomes:
     waiting = {run.key: run for run in runs}
     while waiting:
         try:
-            outcomes = _in_pool(list(waiting.values()), keep_agents, processes, crew)
+            outcomes = _in_pool(list(waiting.values()), work, processes, crew)
             with closing(outcomes):
                 for outcome in outcomes:
                     del waiting[outcome.key]
@@ -47,12 +77,12 @@ def run_locally(runs: list[Run], keep_agents: bool, jobs: int | None, crew: Crew
         except BrokenExecutor:
             # A dying process takes the pool with it. Find the culprit among the runs in flight.
             for key in list(waiting)[:processes]:
-                yield _alone(waiting.pop(key), keep_agents, processes, crew)
+                yield _alone(waiting.pop(key), work, processes, crew)
 
 
-def _alone(run: Run, keep_agent: bool, processes: int, crew: Crew) -> Outcome:
+def _alone(run: Run, work: Work, processes: int, crew: Crew) -> Outcome:
     try:
-        (outcome,) = _in_pool([run], keep_agent, processes, crew)
+        (outcome,) = _in_pool([run], work, processes, crew)
     except BrokenExecutor as error:
         return Outcome(run.key, error=f"its process died: {error}".partition("\n")[0])
     return outcome
@@ -62,6 +92,7 @@ def pool(processes: int, crew: Crew, return_as: str = "list") -> joblib.Parallel
     """Workers that leave Ctrl-C to this process, and end with it."""
     return joblib.Parallel(
         processes,
+        backend=BACKEND,
         return_as=return_as,
         batch_size=1,
         initializer=_follow_parent,
@@ -70,8 +101,8 @@ def pool(processes: int, crew: Crew, return_as: str = "list") -> joblib.Parallel
     )
 
 
-def _in_pool(runs: list[Run], keep_agents: bool, processes: int, crew: Crew) -> Outcomes:
-    calls = (joblib.delayed(execute)(run, keep_agents) for run in runs)
+def _in_pool(runs: list[Run], work: Work, processes: int, crew: Crew) -> Outcomes:
+    calls = (joblib.delayed(work)(run) for run in runs)
     outcomes = pool(processes, crew, "generator_unordered")(calls)
     try:
         for outcome in outcomes:  # noqa: UP028 (`yield from` would close it before `finally`)

@@ -12,6 +12,7 @@ import gymnasium as gym
 import numpy as np
 import pandas as pd
 import pytest
+from numba.core.compiler_lock import global_compiler_lock
 
 import gymlcs
 from tests.toys import Countdown, Stubborn, Tabular, untimed
@@ -93,10 +94,10 @@ def test_two_agents_cannot_share_a_label():
 
 
 def test_a_failure_spares_the_others_and_alone_is_run_again(tmp_path):
-    broken, built = {1}, []
+    mended, built = tmp_path / ".mended", []
 
     def flaky(observation_space, action_space, seed):
-        if seed in broken:
+        if seed == 1 and not mended.exists():
             raise RuntimeError("out of luck")
         built.append(seed)
         return Tabular(observation_space, action_space, seed=seed)
@@ -109,7 +110,7 @@ def test_a_failure_spares_the_others_and_alone_is_run_again(tmp_path):
     assert "out of luck" in str(first)
     assert "in flaky" in (tmp_path / "failures/corridor/flaky-seed1.txt").read_text()
 
-    broken.clear()
+    mended.touch()
     second = compare([flaky], seeds=3, out=tmp_path)
     assert (built.count(1), built.count(2)) == (1, 1)
     assert not second.failures
@@ -327,8 +328,8 @@ def test_wrappers_that_change_no_result_make_no_other_experiment(tmp_path):
     def checked():
         return gym.wrappers.OrderEnforcing(gym.wrappers.TimeLimit(corridor(), 10))
 
-    first = compare(out=tmp_path)
-    assert compare(envs={"corridor": checked}, out=tmp_path).records == first.records
+    first, second = compare(out=tmp_path), compare(envs={"corridor": checked}, out=tmp_path)
+    assert untimed(second.records) == untimed(first.records)
 
 
 def test_the_method_is_recorded_and_named():
@@ -341,3 +342,43 @@ def test_the_method_is_recorded_and_named():
         ("Tabular", None),
     }
     assert "Replaying on corridor ended with the method replay (2 of 2 seeds)." in str(result)
+
+
+@pytest.mark.parametrize(
+    ("env", "options", "target"),
+    [
+        ("CartPole-v1", {}, 475),
+        ({"id": "CartPole-v1", "wrappers": [gym.wrappers.FlattenObservation]}, {}, 475),
+        ("CartPole-v1", {"evaluation_max_steps": 200}, None),
+        (partial(gym.make, "CartPole-v1", max_episode_steps=200), {}, None),
+        (partial(gym.make, "CartPole-v1", sutton_barto_reward=True), {}, None),
+        (lambda: gym.wrappers.ClipReward(gym.make("CartPole-v1"), 0, 0.5), {}, None),
+    ],
+)
+def test_a_registered_threshold_is_the_target_only_of_its_own_task(env, options, target):
+    assert compare([Stubborn], {"it": env}, steps=1, **options).summary[0]["target"] == target
+
+
+def test_exploit_trials_that_have_stopped_are_missing():
+    def recorded(agent, **options):
+        result = compare({"it": agent}, ["gymlcs/Multiplexer11-v0"], seeds=1, **options)
+        return [record.get("exploit_return") is not None for record in result.records]
+
+    assert recorded("xcsmh", steps=200, evaluations=10) == [True] + [False] * 9
+    assert recorded("xcsmh", steps=200, evaluations=1) == [False]
+    assert all(recorded({"agent": "xcs", "settings": {"preset": "classic"}}, evaluations=40))
+
+
+def test_cpu_seconds_leave_out_what_an_agent_of_ones_own_compiles(monkeypatch):
+    now = [0.0]
+
+    class Compiling(Tabular):
+        def act(self, *arguments):
+            with global_compiler_lock, global_compiler_lock:  # as Numba takes it
+                now[0] += 100
+            now[0] += 1
+            return super().act(*arguments)
+
+    monkeypatch.setattr("time.process_time", lambda: now[0])
+    records = compare([Compiling], steps=4, seeds=1).records
+    assert [record["train_seconds"] for record in records] == [2, 4]

@@ -10,10 +10,12 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import gymnasium as gym
+import joblib
 import numpy as np
 import pytest
 
 import gymlcs
+from gymlcs.experiments.workers import Crew, pool
 from tests.toys import Countdown, Tabular, untimed
 
 pytestmark = pytest.mark.usefixtures("no_report")
@@ -130,6 +132,11 @@ def test_each_run_writes_to_its_own_copy_of_a_large_argument():
 
     one, two = (compare(Tabular, [partial(build, np.zeros(200_000))], jobs=n) for n in (1, 2))
     assert untimed(one.records) == untimed(two.records) != []
+
+
+def test_workers_are_processes_whatever_joblib_is_set_to():
+    with joblib.parallel_config(backend="threading"):
+        assert pool(2, Crew())([joblib.delayed(os.getpid)()]) != [os.getpid()]
 
 
 class StandInClient:
