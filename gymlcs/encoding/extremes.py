@@ -18,6 +18,8 @@ _AGE_PER_STEP = 32
 """Blocks grow with the stream, so that a young one soon has enough of them."""
 REWARD_BLOCK = 64
 """So rewards reach back 4,096 steps, and one that comes every 1,000 steps is no outlier."""
+_FREAK = 100.0
+"""A reward is in doubt if it is so many times the size of any before."""
 
 
 class Extremes(Struct):
@@ -120,6 +122,38 @@ class RunningRange(Struct):
         self.high = max(self.high, high) if self.high <= ceiling else high
         if floor <= value <= ceiling:
             self.low, self.high = min(self.low, value), max(self.high, value)
+
+
+class FreakRewards(Struct):
+    """Holds back a reward that dwarfs all before it, until a second one shows that it was no slip.
+
+    Learned even once, it would stay in means, step sizes and replayed steps for good.
+    """
+
+    enabled: bool
+    largest: float
+    """The size of the largest reward that was believed."""
+    doubted: float
+    latest: float
+    """The last reward that was believed, which stands in for one that is not."""
+
+    saved = ["largest", "doubted", "latest"]
+
+    def __init__(self, enabled: bool) -> None:
+        self.enabled = enabled
+
+    def restored(self) -> None:
+        require(self.largest >= 0 and self.doubted >= 0, "the size of a reward is negative")
+
+    @kernel
+    def believed(self, reward: float, steps: int) -> float:
+        """The reward to learn from, given for how many steps it may be the pay."""
+        size = abs(reward)
+        if self.enabled and size > _FREAK * max(steps * self.largest, self.doubted) > 0.0:
+            self.doubted = size
+        else:
+            self.largest, self.latest = max(self.largest, size), reward
+        return self.latest
 
 
 def range_from(name: str, lowest: str | None, highest: str | None) -> Step:

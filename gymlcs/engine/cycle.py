@@ -81,7 +81,9 @@ def observe(
     learner.steps += 1
     learner.version += 1
     learner.layout.scale.note_step(terminated)
-    learner.learn(episode, reward, terminated, truncated)
+    paid_for = episode.steps if terminated or truncated else 1  # a last reward may be a prize
+    believed = learner.freak_rewards.believed(reward, paid_for)
+    learner.learn(episode, believed, terminated, truncated)
     episode.pending = False
     episode.running = not (terminated or truncated)
     if episode.exploit_trial:

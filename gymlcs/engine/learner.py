@@ -4,7 +4,8 @@ import math
 from typing import Any, ClassVar, Generic, Literal, TypeVar, get_args, get_origin
 
 from gymlcs.compiled import Bools, Floats, Struct, kernel
-from gymlcs.encoding.extremes import RunningRange
+from gymlcs.compiled.migration import Migrations, add
+from gymlcs.encoding.extremes import FreakRewards, RunningRange
 from gymlcs.encoding.layout import Layout
 from gymlcs.engine.configuration import TakesEverySetting
 from gymlcs.engine.episode import NO_ACTION, Episode, Task
@@ -43,13 +44,16 @@ class Learner(Struct, Generic[E], metaclass=TakesEverySetting):
     exploration_rate: float
     exploit_every: int
     trials: TrialLog
+    freak_rewards: FreakRewards
 
-    saved = ["layout", "random", "sampler", "steps", "episodes", "version"]
+    saved = ["layout", "random", "sampler", "steps", "episodes", "version", "freak_rewards"]
+    migrations = Migrations("learner", add("freak_rewards"))
 
     def __init__(self, task: Task, config: Any) -> None:
         self.task, self.layout, self.actions = task, task.layout, task.actions
         self.random, self.sampler = (Random(seed) for seed in task.seed.spawn(2))
         self.version, self.trials = 1, TrialLog()
+        self.freak_rewards = FreakRewards(config.preset == "auto")
         configure(self, config)
 
     def new_episode(self) -> Episode:
@@ -151,7 +155,15 @@ def any_legal(legal: Bools, random: Random) -> int:
 
 @kernel
 def label_of(episode: Episode, reward: float, rewards: RunningRange) -> int:
-    """Without a label, a reward in the upper half of their range marks the action as right."""
+    """Without a label, a reward in the upper half of their range marks the action as right.
+
+    Nothing is concluded until two rewards have differed, since they may all be the low one.
+    """
+    if episode.label != NO_ACTION:
+        return episode.label
     rewards.note(reward)
-    rewarded = 2.0 * reward >= rewards.low + rewards.high
-    return episode.action if episode.label == NO_ACTION and rewarded else episode.label
+    if rewards.low == rewards.high:
+        return NO_ACTION
+    if 2.0 * reward >= rewards.low + rewards.high:
+        return episode.action
+    return 1 - episode.action if len(episode.legal) == 2 else NO_ACTION

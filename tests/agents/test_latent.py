@@ -326,3 +326,33 @@ def test_state_that_kernels_could_not_bear_is_refused(kind, field, value, messag
     state[f"it.{field}"] = np.full((1, *saved.shape[1:]), value, saved.dtype)
     with pytest.raises(ValueError, match=message):
         restore(built(kind)._learner, "it", lambda name, _: state[name])
+
+
+def after_small_values(rules=()):
+    """The first bins suit values of about 1, so 64 small ones have them cut again."""
+    agent = MACS(spaces.Box(-np.inf, np.inf, (1,), float), spaces.Discrete(2), seed=0)
+    agent.set_rules(list(rules))
+    values = 5 + np.random.default_rng(0).random((64, 1)) / 100
+    for before, after in itertools.pairwise(values):
+        agent.act(before)
+        agent.observe(after, 0.0, False, False)
+    informed = agent._learner.information.any()
+    agent.act(values[-1])
+    return agent, informed
+
+
+@on_macs
+def test_macs_forgets_its_information_with_its_bins():
+    agent, informed = after_small_values()
+    assert informed
+    assert not agent._learner.information.any()
+
+
+@on_macs
+def test_rules_that_were_given_keep_their_bins():
+    agent = MACS(spaces.Box(-np.inf, np.inf, (1,), float), spaces.Discrete(2), seed=0)
+    agent.act([-3.0])
+    agent.observe([3.0], 0.0, True, False)
+    trained, _ = after_small_values(records(agent))
+    assert np.array_equal(trained._learner.bins.edges, agent._learner.bins.edges)
+    assert len(trained.rules()) > 0

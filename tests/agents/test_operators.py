@@ -88,6 +88,42 @@ def test_so_do_those_of_acs2():
     assert learner != built_in[1]
 
 
+def learned_by_default(kind, task, steps, **settings):
+    env = gym.make(task)
+    run(agent := make(kind, env, **settings), env, steps)
+    return agent
+
+
+def test_an_operator_leaves_trajectory_replay_as_it_is():
+    def doubled(reward, next_value, discount):
+        return 2 * reward + discount * next_value
+
+    env = gym.wrappers.TransformReward(gym.make("CartPole-v1"), lambda reward: 2 * reward)
+    run(built_in := make(XCS, env), env, 600)
+    own = learned_by_default(XCS, "CartPole-v1", 600, operators={"payoff": doubled})
+    assert own.method == "trajectory replay"
+    assert records(own) == records(built_in)
+
+
+def test_an_operator_leaves_model_replay_as_it_is():
+    own = learned_by_default(XCS, "gymlcs/Woods1-v0", 1_500, operators={"mutation": drop_tests})
+    assert own.method == "model replay"
+    assert own.config.replay
+
+
+@pytest.mark.parametrize("settings", [{"operators": {"payoff": payoff}}, {"specify": True}])
+def test_what_model_replay_would_pass_over_is_refused_where_it_would_begin(settings):
+    assert learned_by_default(XCS, "gymlcs/Multiplexer6-v0", 300, **settings).method == "one-step"
+    with pytest.raises(ValueError, match="give replay=False"):
+        learned_by_default(XCS, "FrozenLake-v1", 300, **settings)
+
+
+@pytest.mark.xdist_group("acs2")
+def test_a_payoff_leaves_the_refined_values_of_acs2_as_they_are():
+    own = learned_by_default(ACS2, "gymlcs/Woods1-v0", 500, operators={"payoff": payoff})
+    assert records(own) == records(learned_by_default(ACS2, "gymlcs/Woods1-v0", 500))
+
+
 # Operators that leave a trace in every rule.
 
 
@@ -133,6 +169,13 @@ def test_conditions_are_rows_of_ranges_in_the_observations_units(kind, settings)
     covered = sum(rule.numerosity for rule in agent.rules() if "b" not in rule.condition)
     assert covered >= (3 if kind is UCS else 9)  # the vote has deleted only offspring
     assert kind is UCS or max(rule.strength for rule in agent.rules()) <= 1  # as they began
+
+
+def test_an_operator_of_the_ga_is_refused_where_zcs_has_none():
+    operators = TRACES | {"payoff": nothing}
+    agent = make(ZCS, env := Sampler(MIXED), operators=operators, population_size=30, ga_rate=0)
+    with pytest.raises(ValueError, match="give a ga_rate"):
+        run(agent, env, 1)
 
 
 # Keeping
@@ -259,7 +302,7 @@ def test_an_error_of_compiling_points_at_the_line(function, cause, line):
         (XCS, {"operators": {"accuracy": "no_such:thing"}}, "cannot import the operator no_such"),
         (XCS, {"operators": {"payoff": lambda discount=0: 0}}, "has a default for 'discount'"),
         (XCS, {"operators": accuracy}, "operators=.*dictionary"),
-        (XCS, {"operators": {"payoff": payoff}, "replay": True}, "never run without replay=False"),
+        (ACS2, {"operators": {"mutation": drop_tests}}, "without genetic_generalization=True"),
         (ZCS, {"operators": {"payoff": payoff}, "preset": "classic"}, "without bootstrap='best'"),
     ],
 )

@@ -188,3 +188,8 @@ def test_a_rule_that_it_cannot_hold_is_refused(rule, message):
 def test_too_many_tests_are_refused():
     with pytest.raises(ValueError, match="limit is 65,536"):
         PGCS(spaces.Discrete(2**31), spaces.Discrete(2))
+
+
+def test_the_default_population_fits_many_actions():
+    agent = PGCS(spaces.Discrete(2), spaces.MultiDiscrete([5] * 4), seed=0)
+    assert agent.config.population_size == 625

@@ -1,12 +1,15 @@
 """Learning does not depend on units, offsets or the scale of rewards, and outlives surprises."""
 
+import itertools
+
 import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium import spaces
 
 from gymlcs.agents import AGENTS, XCS, agent_class
-from tests.agents.worlds import make, mean_steps, run
+from gymlcs.encoding.extremes import FreakRewards
+from tests.agents.worlds import make, mean_steps, records, run
 
 UNBOUNDED = spaces.Box(-np.inf, np.inf, (2,), float)
 STEPS = 4000
@@ -34,15 +37,12 @@ CASES = {
     "fine": {"jackpot": -1e5},
     "drift": {"low": 2.0, "after": STEPS},
 }
-CANNOT = {"zcsm": ["small values and rewards", "offset", "stray that set the bounds"]}
-"""What an agent is known to fail. Its page says why."""
 
 
 def every_agent_and_case():
     for name in AGENTS:
         for case in CASES:
-            if case not in CANNOT.get(name, ()):
-                yield pytest.param(name, case, marks=pytest.mark.xdist_group(name))
+            yield pytest.param(name, case, marks=pytest.mark.xdist_group(name))
 
 
 @pytest.mark.parametrize(("name", "case"), list(every_agent_and_case()))
@@ -53,6 +53,32 @@ def test_a_threshold_is_learned(name, case):
     ask(agent, before, seed=1)
     ask(agent, STEPS + before, **how)
     assert accuracy(agent, **how) > 0.8  # 0.5 by chance
+
+
+def test_a_freak_reward_is_believed_only_when_it_comes_again():
+    freaks = FreakRewards(True)
+    given = [0, 2, -200, 1e6, 3, 9e5, 1e6]
+    assert [freaks.believed(float(it), 1) for it in given] == [0, 2, -200, -200, 3, 9e5, 1e6]
+
+
+def test_a_last_reward_may_outweigh_all_the_steps_before():
+    freaks = FreakRewards(True)
+    assert [freaks.believed(-0.1, 1), freaks.believed(100.0, 50)] == [-0.1, 100]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [pytest.param(it, marks=pytest.mark.xdist_group(it)) for it in ("xcs", "pgcs", "q-learning")],
+)
+def test_one_freak_reward_leaves_no_trace(name):
+    def learned(freak):
+        steps = itertools.count()
+        env = gym.make("CartPole-v1")
+        env = gym.wrappers.TransformReward(env, lambda it: freak if next(steps) == 300 else it)
+        run(agent := make(agent_class(name), env), env, 1500)
+        return records(agent)
+
+    assert learned(1e6) == learned(-1e6) == learned(1.0)
 
 
 class EpisodeBits(gym.Wrapper):

@@ -147,6 +147,15 @@ def test_ucs_covers_the_label_and_not_the_action_taken():
 
 
 @of("ucs")
+def test_ucs_concludes_nothing_from_rewards_that_are_all_alike():
+    agent = classic(UCS, [{"condition": "##", "accuracy": 1, "experience": 3}])
+    before = agent.rules().to_json()
+    for action in 0, 1, 0:
+        step(agent, 0, action=action)
+    assert agent.rules().to_json() == before
+
+
+@of("ucs")
 def test_ucs_diagnoses_held_out_patients():
     X, y = pytest.importorskip("sklearn.datasets").load_breast_cancer(return_X_y=True)
     train, test = np.split(np.random.default_rng(0).permutation(len(y)), [400])

@@ -12,7 +12,7 @@ from gymlcs.agents import XCS, XCSF
 from gymlcs.agents.accuracy.xcs.trajectory_replay import buffer
 from gymlcs.agents.accuracy.xcs.trajectory_replay.targets import (
     attainable,
-    lambda_return,
+    traced_value,
     with_wider_gap,
 )
 from gymlcs.engine.exploration import choose_persistently
@@ -83,7 +83,7 @@ def test_wild_observations_leave_the_rules_finite(preset):
 
 
 def test_the_targets_by_hand():
-    assert lambda_return(1.0, 0.5, 10.0, 20.0, 0.8) == 1 + 0.5 * (2 + 16)
+    assert traced_value(10.0, 20.0, 0.8) == 2 + 16
     assert attainable(50.0, 1.0, 2.0, 0.9) == pytest.approx(20)
     assert attainable(-50.0, 1.0, 2.0, 0.9) == 1
     assert attainable(-50.0, -1.0, -1.0, 0.9) == pytest.approx(-10)

@@ -74,9 +74,10 @@ class UCSLearner(XCSLearner):
     def learn(self, episode: Episode, reward: float, terminated: bool, truncated: bool) -> None:
         population, correct = self.population, episode.action_set
         label = label_of(episode, reward, self.rewards)
-        if label == NO_ACTION:  # all that is known is that this action's rules were wrong
-            population.select(episode.match_set, episode.action, episode.action_set)
-            self.blame(episode.action_set, label)
+        if label == NO_ACTION:
+            if self.rewards.low < self.rewards.high:  # this action's rules were wrong
+                population.select(episode.match_set, episode.action, episode.action_set)
+                self.blame(episode.action_set, label)
             return
         population.select(episode.match_set, label, correct)
         if correct.size == 0 or self.layout.scale.is_new():

@@ -8,6 +8,7 @@ import numpy as np
 
 from gymlcs.compiled import Floats, Floats2D, Struct, kernel, require
 from gymlcs.compiled.bits import shift_right
+from gymlcs.compiled.migration import Migrations, add
 from gymlcs.encoding.attributes import Attribute
 from gymlcs.encoding.layout import MISSING, Layout, Percept
 from gymlcs.encoding.scale import Scale
@@ -28,9 +29,12 @@ class Bins(Struct):
     layout: Layout
     edges: Floats2D
     """For each dimension, where its second and later bins begin; then infinity."""
+    fixed: bool
+    """Whether the user has given rules, which other bins would rob of their meaning."""
     row: Floats
 
-    saved = ["edges"]
+    saved = ["edges", "fixed"]
+    migrations = Migrations("bins", add("fixed"))
     non_finite = ["edges"]
 
     def __init__(self, source: Layout, bins: int) -> None:
@@ -61,7 +65,7 @@ class Bins(Struct):
     def replace_misfits(self) -> bool:
         """Cut by the learned scale where the bins hardly tell values apart. Returns if it did."""
         scale, replaced = self.source.scale, False
-        for d in range(self.source.dimensions):
+        for d in range(0 if self.fixed else self.source.dimensions):
             bins = 1 + self.number(d, _LARGEST)
             if not scale.squashed[d] or scale.squares[d] == 0.0 or bins == 1:
                 continue

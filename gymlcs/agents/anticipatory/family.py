@@ -10,6 +10,7 @@ from gymlcs.agents.anticipatory.planning import Situation, shortest_path, succes
 from gymlcs.encoding.layout import Percept
 from gymlcs.engine import cycle
 from gymlcs.engine.interface import refusal
+from gymlcs.engine.rule import RuleSource
 from gymlcs.engine.rule_agent import RuleAgent
 from gymlcs.engine.rules.conditions import Conditions
 from gymlcs.model.condition import Condition, Range, parse
@@ -17,6 +18,10 @@ from gymlcs.model.condition import Condition, Range, parse
 
 class AnticipatoryAgent(RuleAgent):
     """The Python half of an `AnticipatoryLearner`."""
+
+    def set_rules(self, rules: RuleSource) -> None:
+        super().set_rules(rules)
+        self._learner.bins.fixed = self._learner.population.size > 0
 
     def anticipate(self, observation: Any, action: Any) -> Any:
         """The next observation that the reliable rules expect, or None if there is no such rule.

@@ -32,6 +32,9 @@ class PGCS(CompiledAgent):
     mission_words = True
     migrations = Migrations("PGCS")
 
+    def _auto_settings(self) -> dict[str, Any]:
+        return {"population_size": max(self.config.population_size, self._actions.count)}
+
     def _learner_class(self) -> type[Learner]:
         return PGCSLearner
 

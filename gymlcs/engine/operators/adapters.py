@@ -33,10 +33,9 @@ class Hook:
     needs: Mapping[str, Any] = field(default_factory=dict)
     """The settings without which the method never runs."""
     candidates: str = "niche"
-    next_value: str = "self.next_value(episode)"
 
 
-STEP = "episode", "reward", "terminated"
+PAYOFF = Hook("target", ["reward", "next_value", "terminated"])
 COVERING, CROSSOVER = Hook("cover_condition", ["percept"]), Hook("cross_conditions")
 
 _BODIES = {
@@ -51,7 +50,6 @@ _BODIES = {
         raise RuntimeError("the operator deletion_vote must give a number, 0 or more")
     return TICKETS_PER_VOTE * result""",
     "payoff": """
-    next_value = 0.0 if terminated else {hook.next_value}
     result = float({call})
     if not abs(result) < math.inf:
         raise RuntimeError("the operator payoff must give a finite number")
@@ -86,7 +84,7 @@ _BODIES = {
     self.bench.take_back(self.bench.second, TWIN)""",
 }
 _OWN_ARGUMENTS = {
-    "payoff": {name: name for name in ("reward", "next_value", "terminated")},
+    "payoff": {name: name for name in PAYOFF.parameters},
     "covering": {"condition": "self.bench.first"},
     "mutation": {"condition": "self.bench.first"},
     "crossover": {"first": "self.bench.first", "second": "self.bench.second"},

@@ -54,9 +54,6 @@ class OperatorAgent(RuleAgent):
     ) -> None:
         if isinstance(given := settings.get("operators"), Mapping):
             settings["operators"] = _functions(given)
-            if settings.get("preset") != "classic":
-                for name in given.keys() & self._hooks.keys():
-                    settings = {**self._hooks[name].needs, **settings}
         super().__init__(observation_space, action_space, seed=seed, **settings)
 
     @property
@@ -82,7 +79,7 @@ class OperatorAgent(RuleAgent):
             _LEARNERS[key] = metaclass("_".join([base.__name__, *digests]), (base,), members)
         learner: Any = _LEARNERS[key](task, self.config)
         learner.bench = Workbench(learner.variation, len(of_rule))
-        for name in sorted(own, key=lambda name: name == "payoff"):  # which may call the others
+        for name in own:
             method = getattr(type(learner), self._hooks[name].method)
             compile_now(method, own[name], learner, *_examples(learner, self._hooks[name]))
         return learner
@@ -95,7 +92,8 @@ class OperatorAgent(RuleAgent):
             for key, needed in self._hooks[name].needs.items():
                 if getattr(self.config, key) != needed:
                     raise ValueError(
-                        f"the operator {name} would never run without {key}={needed!r}"
+                        f"the operator {name} would never run without {key}={needed!r}: give that "
+                        "setting, to this agent and to any that it is compared with"
                     )
 
     def _arguments(self, learner: type[Learner]) -> tuple[dict[str, str], dict[str, str]]:
@@ -154,7 +152,7 @@ def _examples(learner: Any, hook: Hook) -> list[Any]:
     """Arguments of the types that a hook takes."""
     population = learner.population
     like = {"slot": 0, "child": 0, "reward": 0.0, "terminated": False, "niche": population.free}
-    like |= {"percept": Percept(population.conditions.layout), "episode": learner.new_episode()}
+    like |= {"percept": Percept(population.conditions.layout), "next_value": 0.0}
     return [like[name] for name in hook.parameters]
 
 

@@ -11,11 +11,12 @@ from gymlcs.agents.accuracy.xcs.hooks import XCS_HOOKS
 from gymlcs.agents.accuracy.xcs.learner import XCSLearner
 from gymlcs.agents.accuracy.xcs.linear.prediction import LinearPrediction
 from gymlcs.agents.accuracy.xcs.linear.slopes import read_slopes, write_slopes
-from gymlcs.agents.accuracy.xcs.model_replay.learner import ModelReplayLearner
+from gymlcs.agents.accuracy.xcs.model_replay.learner import ONLINE_ONLY, ModelReplayLearner
 from gymlcs.agents.accuracy.xcs.model_replay.tuning import ROOM_FOR_REPLAY
 from gymlcs.agents.accuracy.xcs.online import AdaptiveLearner
 from gymlcs.agents.accuracy.xcs.settings import FROM_EXPERIENCE, XCSSettings
 from gymlcs.agents.accuracy.xcs.trajectory_replay.learner import TrajectoryReplayLearner
+from gymlcs.engine.episode import Task
 from gymlcs.engine.learner import Learner
 from gymlcs.engine.operators.agent import OperatorAgent, WithOperators
 from gymlcs.engine.rule import Rule, Rules
@@ -45,8 +46,23 @@ class XCS(XCSFamily, OperatorAgent):
         **settings: Any,
     ) -> None:
         super().__init__(observation_space, action_space, seed=seed, **settings)
-        if isinstance(self._learner, ModelReplayLearner) and "population_size" not in settings:
-            self._learner.limit_online(self._online_size())
+        if isinstance(self._learner, ModelReplayLearner):
+            if "population_size" not in settings:
+                self._learner.limit_online(self._online_size())
+            if "replay" not in settings:
+                self._learner.refuses_replay |= any(map(self._is_asked_for, ONLINE_ONLY))
+
+    def _is_asked_for(self, setting: str) -> bool:
+        """A mechanism that is turned off is as the user wants it, whatever the method."""
+        usual = None, False, self.Settings.model_fields[setting].default
+        return getattr(self.config, setting) not in usual
+
+    def _new_learner(self, task: Task) -> Learner:
+        learner = super()._new_learner(task)
+        if isinstance(learner, ModelReplayLearner):
+            learner.has_own_covering = "covering" in self._operators
+            learner.refuses_replay = bool({"accuracy", "payoff"} & self._operators.keys())
+        return learner
 
     def _auto_settings(self) -> dict[str, Any]:
         possible = self._is_continuous() or self._can_replay()

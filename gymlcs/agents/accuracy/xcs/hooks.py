@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from gymlcs.engine.operators.adapters import COVERING, CROSSOVER, STEP, Hook
+from gymlcs.engine.operators.adapters import COVERING, CROSSOVER, PAYOFF, Hook
 
 _IN_THE_GA = {"ga": True}
 _MEAN_FITNESS = {"mean_fitness": "self.total_fitness / self.population.numerosity"}
@@ -15,7 +15,4 @@ NICHE_HOOKS = {
     "crossover": replace(CROSSOVER, needs=_IN_THE_GA),
     "covering": COVERING,
 }
-XCS_HOOKS = {
-    name: replace(hook, needs={"replay": False, **hook.needs})  # replay has operators of its own
-    for name, hook in (NICHE_HOOKS | {"payoff": Hook("payoff", STEP)}).items()
-}
+XCS_HOOKS = NICHE_HOOKS | {"payoff": PAYOFF}

@@ -131,8 +131,12 @@ class XCSLearner(RuleLearner[E]):
 
     @kernel
     def payoff(self, episode: E, reward: float, terminated: bool) -> float:
-        """P = r + γ max PA."""
-        return reward if terminated else reward + self.discount * self.next_value(episode)
+        return self.target(reward, 0.0 if terminated else self.next_value(episode), terminated)
+
+    @kernel
+    def target(self, reward: float, next_value: float, terminated: bool) -> float:
+        """P = r + γ max PA. After the end, `next_value` is 0."""
+        return reward + self.discount * next_value
 
     @kernel
     def reinforce(self, niche: RuleSet, percept: Percept, payoff: float, evolve: bool) -> None:

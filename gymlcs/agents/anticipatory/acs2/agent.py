@@ -7,13 +7,12 @@ from gymlcs.agents.anticipatory.acs2.extended.learner import ExtendedLearner
 from gymlcs.agents.anticipatory.acs2.family import ModelAgent
 from gymlcs.agents.anticipatory.acs2.settings import ACS2Settings
 from gymlcs.engine.learner import Learner
-from gymlcs.engine.operators.adapters import CROSSOVER, STEP, Hook
+from gymlcs.engine.operators.adapters import CROSSOVER, PAYOFF, Hook
 from gymlcs.engine.operators.agent import OperatorAgent, WithOperators
 
 _AUTO_RULE_ATTRIBUTES = 4_000_000
 """On a wide input `auto` keeps rules times attributes below this, to bound its memory."""
 _IN_THE_GA = {"genetic_generalization": True}
-_AS_PUBLISHED = {"refine_values": False, "mental_steps": 0}  # each has a payoff of its own
 
 
 class OpenACS2Settings(WithOperators, ACS2Settings):
@@ -29,7 +28,7 @@ class ACS2(ModelAgent, OperatorAgent):
         "selection": Hook("select_parent", ["niche"], needs=_IN_THE_GA),
         "mutation": Hook("mutate_condition", ["child"], needs=_IN_THE_GA),
         "crossover": replace(CROSSOVER, needs=_IN_THE_GA),
-        "payoff": Hook("payoff", STEP, needs=_AS_PUBLISHED, next_value="self.worth_after(episode)"),
+        "payoff": replace(PAYOFF, needs={"mental_steps": 0}),  # an imagined step has only means
     }
 
     def _auto_settings(self) -> dict[str, Any]:

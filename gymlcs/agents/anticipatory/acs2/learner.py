@@ -97,7 +97,12 @@ class ACS2Learner(ModelLearner):
 
     @kernel
     def payoff(self, episode: Episode, reward: float, terminated: bool) -> float:
-        return reward if terminated else reward + self.discount * self.worth_after(episode)
+        return self.target(reward, 0.0 if terminated else self.worth_after(episode), terminated)
+
+    @kernel
+    def target(self, reward: float, next_value: float, terminated: bool) -> float:
+        """What r moves towards. After the end, `next_value` is 0."""
+        return reward + self.discount * next_value
 
     @kernel
     def worth_after(self, episode: Episode) -> float:

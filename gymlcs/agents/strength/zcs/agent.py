@@ -1,11 +1,14 @@
 """The ZCS and ZCSM agents, and their settings."""
 
+from dataclasses import replace
 from typing import Annotated, Any, ClassVar, Literal
+
+from gymnasium import Space
 
 from gymlcs.agents.strength.zcs.learner import ZCSLearner
 from gymlcs.engine import settings as shared
 from gymlcs.engine.learner import Learner
-from gymlcs.engine.operators.adapters import COVERING, CROSSOVER, STEP, Hook
+from gymlcs.engine.operators.adapters import COVERING, CROSSOVER, PAYOFF, Hook
 from gymlcs.engine.operators.agent import OperatorAgent, WithOperators
 from gymlcs.engine.register_agent import RegisterAgent
 from gymlcs.engine.settings import probability, setting
@@ -72,10 +75,21 @@ class ZCS(OperatorAgent):
         "mutation": Hook("mutate_condition", ["child"]),
         "crossover": CROSSOVER,
         "covering": COVERING,
-        "payoff": Hook("bootstrapped", STEP, needs={"bootstrap": "best"}),
+        "payoff": replace(PAYOFF, needs={"bootstrap": "best"}),
     }
     _estimates: ClassVar[dict[str, str]] = {name: name for name in ("strength", "experience")}
     _remarks: ClassVar[dict[str, str]] = {"strength": "strength"}
+
+    def __init__(
+        self,
+        observation_space: Space[Any],
+        action_space: Space[Any],
+        *,
+        seed: int | None = None,
+        **settings: Any,
+    ) -> None:
+        super().__init__(observation_space, action_space, seed=seed, **settings)
+        self._learner.needs_ga = bool({"selection", "mutation", "crossover"} & {*self._operators})
 
     def _auto_settings(self) -> dict[str, Any]:
         width = len(self._observations.attributes)

@@ -9,7 +9,7 @@ from gymlcs.compiled.migration import Migrations
 from gymlcs.engine.episode import Episode, Task
 from gymlcs.engine.learner import any_best, any_legal, best
 from gymlcs.engine.register_learner import RegisterLearner
-from gymlcs.engine.rules.population import NOWHERE, Population
+from gymlcs.engine.rules.population import DRAFT, NOWHERE, Population
 from gymlcs.engine.rules.random import Random
 from gymlcs.engine.rules.record import from_common_record, rule_record
 from gymlcs.engine.rules.rule_set import RuleSet
@@ -17,6 +17,10 @@ from gymlcs.engine.strength import StrengthLearner, by_strength
 
 CHOSEN, BEST = 0, 1
 WEAK_SETS, EVERY_ACTION = 0, 1
+_NO_GA = (
+    "an operator of the GA would never run, since ga_rate is 0, as it is by default where rewards "
+    "are negative: give a ga_rate, to this agent and to any that it is compared with"
+)
 
 
 class ZCSPopulation(Population):
@@ -54,6 +58,8 @@ class ZCSLearner(RegisterLearner, StrengthLearner):
     open_roulette: bool
     open_ga_rate: bool
     open_wildcards: bool
+    needs_ga: bool
+    """Whether the user gave an operator of the GA."""
 
     def __init__(self, task: Task, config: Any) -> None:
         super().__init__(task, config)
@@ -87,6 +93,18 @@ class ZCSLearner(RegisterLearner, StrengthLearner):
         if self.open_wildcards:
             self.variation.wildcard_probability = wildcards
         self.register_wildcard_probability = self.variation.wildcard_probability
+
+    @kernel
+    def rescaled(self) -> None:
+        """In a one-step task new rules write nothing. An older one that writes would keep its pair
+        to itself, and outbid them for good, however badly it fits the new scale.
+        """
+        if self.covering == EVERY_ACTION and self.is_one_step() and self.layout.scale.is_new():
+            for slot in range(self.population.end - 1, DRAFT + 1, -1):
+                if self.population.rules[slot].numerosity and self.write_of(slot)[0]:
+                    self.change_copies(slot, -self.population.rules[slot].numerosity)
+                    self.version += 1
+        self.population.reindex()
 
     # Performance
 
@@ -132,6 +150,8 @@ class ZCSLearner(RegisterLearner, StrengthLearner):
         population, chosen, previous = self.population, episode.action_set, episode.previous
         payoff = self.payoff(reward, terminated)
         self.suit_task()
+        if self.needs_ga and self.ga_rate == 0.0:
+            raise ValueError(_NO_GA)
         self.levy_tax(episode)
         if truncated or self.bootstrap == BEST:
             payoff = self.bootstrapped(episode, payoff, terminated)
@@ -150,7 +170,12 @@ class ZCSLearner(RegisterLearner, StrengthLearner):
 
     @kernel
     def bootstrapped(self, episode: Episode, reward: float, terminated: bool) -> float:
-        return reward if terminated else reward + self.discount * self.next_value(episode)
+        return self.target(reward, 0.0 if terminated else self.next_value(episode), terminated)
+
+    @kernel
+    def target(self, reward: float, next_value: float, terminated: bool) -> float:
+        """What an action set is paid. After the end, `next_value` is 0."""
+        return reward + self.discount * next_value
 
     @kernel
     def levy_tax(self, episode: Episode) -> None:

@@ -32,9 +32,9 @@ class WideningDiscovery(Struct):
     @kernel
     def cover_pair(self, learner: Any, situation: int, action: int, payoff: float) -> int:
         """A new rule is fully specific, unless one with wildcards is asked for and is accurate."""
-        if learner.variation.wildcard_probability:
+        if learner.variation.wildcard_probability or learner.has_own_covering:
             learner.new_draft(action)
-            learner.variation.cover(DRAFT, learner.replayed.now)
+            learner.cover_condition(learner.replayed.now)
             if self.evaluation.evaluate(DRAFT):
                 return self.insert_or_replace(learner, DRAFT)
         learner.new_draft(action)
@@ -56,8 +56,8 @@ class WideningDiscovery(Struct):
             if self.random.chance(learner.crossover_rate):
                 self.population.prune(niche)
                 conditions.copy(learner.select_parent(niche), TWIN)
-                learner.variation.cross(DRAFT, TWIN)
-            self.drop_tests(DRAFT, learner.variation.mutation_rate)
+                learner.cross_conditions()
+            learner.mutate_condition(DRAFT, learner.replayed.now)
         subsumed = conditions.contains(parent, DRAFT)
         if not subsumed and evaluation.evaluate(DRAFT) and evaluation.is_better(DRAFT, parent):
             self.insert_or_replace(learner, DRAFT)

@@ -23,6 +23,7 @@ from gymlcs.agents.accuracy.xcs.model_replay.tuning import (
     replay_tuning,
 )
 from gymlcs.compiled import Floats, kernel, require
+from gymlcs.encoding.layout import Percept
 from gymlcs.engine.episode import Task
 from gymlcs.engine.exploration import PersistentEpisode
 from gymlcs.engine.learner import configure, epsilon_greedy
@@ -30,11 +31,16 @@ from gymlcs.engine.rules.action_sets import ActionSets
 from gymlcs.engine.rules.key_table import ABSENT
 from gymlcs.engine.rules.population import NOWHERE
 
-_ONLINE_ONLY = {
+ONLINE_ONLY = {
     *("accuracy_falloff", "accuracy_power", "gradient", "specify", "mutation_spread"),
     *("ga_subsumption", "action_set_subsumption", "subsumption_experience"),
     *("deletion_experience", "deletion_share"),
 }
+PASSED_OVER = (
+    "on this task XCS learns by model replay, which has no place for the operators accuracy and "
+    f"payoff, or for the settings {', '.join(sorted(ONLINE_ONLY))}: leave those out, or give "
+    'replay=False or preset="classic", to this agent and to any that it is compared with'
+)
 
 
 class NumberedEpisode(PersistentEpisode):
@@ -59,6 +65,9 @@ class ModelReplayLearner(XCSLearner[NumberedEpisode]):
     population_size: int
     online_limit: int
     """The N in force before replay, which needs room for far more rules than evolve well."""
+    has_own_covering: bool
+    refuses_replay: bool
+    """Whether the user gave an operator or a setting that replay would pass over."""
 
     replaying: bool
     cursor: int
@@ -117,7 +126,7 @@ class ModelReplayLearner(XCSLearner[NumberedEpisode]):
     def idle_settings(self) -> set[str]:
         idle = super().idle_settings()
         if self.replaying:
-            idle |= _ONLINE_ONLY
+            idle |= ONLINE_ONLY
             if not self.evaluation.error_threshold:
                 idle.add("error_threshold")
             if not self.variation.wildcard_probability:
@@ -186,6 +195,8 @@ class ModelReplayLearner(XCSLearner[NumberedEpisode]):
 
     @kernel
     def start_replay(self) -> None:
+        if self.refuses_replay:
+            raise ValueError(PASSED_OVER)
         self.replaying, self.population.limit = True, self.population_size
         self.replay_profile.apply_to(self)
         self.version += 1
@@ -259,6 +270,13 @@ class ModelReplayLearner(XCSLearner[NumberedEpisode]):
         self.form_prediction_array(replayed)
         value = model.expected_best(situation, replayed.predictions, replayed.legal)
         model.summaries[situation].value = value
+
+    @kernel
+    def mutate_condition(self, child: int, percept: Percept) -> None:
+        if self.replaying:
+            self.discovery.drop_tests(child, self.variation.mutation_rate)
+        else:
+            self.variation.mutate_in_niche(child, percept)
 
     @kernel
     def deletion_vote(self, slot: int) -> float:

@@ -11,7 +11,7 @@ from gymlcs.agents.accuracy.xcs.trajectory_replay.exploration import CalmingExpl
 from gymlcs.agents.accuracy.xcs.trajectory_replay.mutation import NarrowingMutation
 from gymlcs.agents.accuracy.xcs.trajectory_replay.targets import (
     attainable,
-    lambda_return,
+    traced_value,
     with_wider_gap,
 )
 from gymlcs.agents.accuracy.xcs.trajectory_replay.tuning import (
@@ -162,9 +162,9 @@ class TrajectoryReplayLearner(XCSLearner[ReplayedEpisode]):
     def learn(
         self, episode: ReplayedEpisode, reward: float, terminated: bool, truncated: bool
     ) -> None:
-        first = self.steps == 1
-        self.lowest_reward = reward if first else min(self.lowest_reward, reward)
-        self.highest_reward = reward if first else max(self.highest_reward, reward)
+        first, paid = self.steps == 1, self.target(reward, 0.0, terminated)
+        self.lowest_reward = paid if first else min(self.lowest_reward, paid)
+        self.highest_reward = paid if first else max(self.highest_reward, paid)
         self.terminations += terminated
         if episode.moment == NEVER:
             self.learn_online(episode, reward, terminated)
@@ -208,8 +208,8 @@ class TrajectoryReplayLearner(XCSLearner[ReplayedEpisode]):
             moment, action = arrival.origin, arrival.action
             if not buffer.holds(moment):
                 return step
-            discount = 0.0 if arrival.terminal else self.discount
-            payoff = lambda_return(arrival.reward, discount, value, onward, self.trace_decay)
+            ahead = 0.0 if arrival.terminal else traced_value(value, onward, self.trace_decay)
+            payoff = self.target(arrival.reward, ahead, arrival.terminal != 0)
             payoff = attainable(payoff, self.lowest_reward, self.highest_reward, self.discount)
             adaptation.note_payoff(self, payoff)
             value = self.value_at(moment, payoff)
@@ -239,7 +239,7 @@ class TrajectoryReplayLearner(XCSLearner[ReplayedEpisode]):
         else:
             self.new_draft(action)
             self.population.rules[DRAFT].prediction = payoff
-            self.variation.cover(DRAFT, replayed.now)
+            self.cover_condition(replayed.now)
             self.insert(DRAFT)
 
     # Evolution, on targets that move and that come in runs
@@ -268,8 +268,8 @@ class TrajectoryReplayLearner(XCSLearner[ReplayedEpisode]):
 
     @kernel
     def mutate(self, child: int, percept: Percept) -> None:
+        self.mutate_condition(child, percept)
         if self.replaying():
             self.mutation.mutate(child, percept)
         else:
-            self.variation.mutate_in_niche(child, percept)
             self.mutate_action(child)

@@ -23,7 +23,7 @@ class NarrowingMutation(Struct):
 
     @kernel
     def mutate(self, child: int, percept: Percept) -> None:
-        self.variation.mutate_in_niche(child, percept)
+        """What follows the usual mutation of the condition."""
         conditions = self.population.conditions
         for d in range(len(percept.values)):
             if percept.values[d] < conditions.lower[child, d]:

@@ -4,11 +4,9 @@ from gymlcs.compiled import kernel
 
 
 @kernel
-def lambda_return(
-    reward: float, discount: float, value: float, onward: float, trace_decay: float
-) -> float:
-    """G = r + γ ((1 - λ) V' + λ G'), from the next step's best value and its return."""
-    return reward + discount * (value + trace_decay * (onward - value))
+def traced_value(value: float, onward: float, trace_decay: float) -> float:
+    """(1 - λ) V' + λ G': the next step's best value and its return, as a λ-return mixes them."""
+    return value + trace_decay * (onward - value)
 
 
 @kernel

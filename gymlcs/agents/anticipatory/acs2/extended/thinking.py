@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from gymlcs.agents.anticipatory.acs2.extended.values import reinforce_all
 from gymlcs.agents.anticipatory.learner import ENDS
 from gymlcs.compiled import kernel
 from gymlcs.engine.rules.population import NOWHERE
@@ -46,4 +45,7 @@ def act_mentally(learner: Any) -> None:
         else:
             staying += chance
     payoff = learner.population.rules[slot].immediate_reward + learner.discount * future / total
-    reinforce_all(learner, replayed.action_set, payoff, staying / total)
+    for place in range(replayed.action_set.size):
+        slot = replayed.action_set.slots[place]
+        own = staying / total * learner.discount * learner.population.rules[slot].prediction
+        learner.reinforce(slot, payoff + own)  # as in `learn_refined_payoff`, as far as it stays

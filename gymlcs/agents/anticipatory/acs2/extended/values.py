@@ -16,23 +16,18 @@ NOISY_UPDATES = 20.0
 
 @kernel
 def learn_refined_payoff(learner: Any, episode: Episode, reward: float, terminated: bool) -> None:
-    stayed, payoff = learner.effects.stayed(), reward
-    if not (terminated or stayed):
-        payoff += learner.discount * learner.worth_after(episode)
-    split_mixed_payoff(learner, episode.action_set, reward, payoff, stayed)
-    reinforce_all(learner, episode.action_set, payoff, 1.0 * stayed)
-
-
-@kernel
-def reinforce_all(learner: Any, niche: RuleSet, payoff: float, staying: float) -> None:
-    """As far as the step stays in place, a rule adds its own discounted r to the payoff: the
-    worth of repeating its action. That is the same wherever the rule applies, so a general
-    rule about walking into walls cannot carry value from good places to poor ones.
+    """After a step that stays in place, a rule's next value is its own r: the worth of repeating
+    its action. That is the same wherever the rule applies, so a general rule about walking into
+    walls cannot carry value from good places to poor ones.
     """
+    niche, stayed = episode.action_set, learner.effects.stayed()
+    payoff = reward if stayed else learner.payoff(episode, reward, terminated)
+    split_mixed_payoff(learner, niche, reward, payoff, stayed)
     for place in range(niche.size):
         slot = niche.slots[place]
-        own = staying * learner.discount * learner.population.rules[slot].prediction
-        learner.reinforce(slot, payoff + own)
+        if stayed:
+            payoff = learner.target(reward, learner.population.rules[slot].prediction, False)
+        learner.reinforce(slot, payoff)
 
 
 @kernel

@@ -47,6 +47,14 @@ class MACSLearner(ModularLearner):
         curious = self.active_exploration and information[best(information, legal)] > _FAINT
         return any_best(information if curious else episode.predictions, legal, self.random)
 
+    usual_forget = ModularLearner.forget
+
+    @kernel
+    def forget(self) -> None:
+        self.usual_forget()
+        for row in range(len(self.information)):
+            self.information[row] = 0.0
+
     @kernel
     def back_up(self, row: int) -> None:
         self.back_up_payoff(row)
