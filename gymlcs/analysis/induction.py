@@ -94,10 +94,15 @@ class Steps:
         packed = np.frombuffer(members.to_bytes(self.count // 8 + 1, "little"), np.uint8)
         return np.flatnonzero(np.unpackbits(packed, bitorder="little").view(bool))
 
-    def nats(self, test: Literal) -> float:
-        """What it takes to say which test this is."""
-        thresholds = self._distinct[test.position] if isinstance(test, Cut) else 1
-        return math.log((len(self.symbolic) + 2 * len(self.columns)) * thresholds)
+    def nats(self, tests: Tests, members: int) -> float:
+        """What it takes to name these tests. Few steps leave few places for a threshold."""
+        total = 0.0
+        for test in tests:
+            places = self._distinct[test.position] if isinstance(test, Cut) else 1
+            places = min(places, members.bit_count() + 1)
+            total += math.log((len(self.symbolic) + 2 * len(self.columns)) * places)
+            members &= self.passing(test)
+        return total
 
     def as_tests(self, literals: Tests) -> tuple[Test, ...]:
         """With the cuts of one attribute as one interval."""
@@ -179,11 +184,10 @@ class Induction:
         chosen, logged = counts.argmax(axis=1), counts.sum(axis=0)
         hits = np.bincount(chosen, counts.max(axis=1), len(logged))
         taken = np.bincount(chosen, counts.sum(axis=1), len(logged))
-        tests = [test for it in conditions for test in it]
         score = np.count_nonzero(hits) + (2 * hits / (taken + logged)).sum()
-        score -= _PRICE * (len(conditions) + len(tests))
+        score -= _PRICE * (len(conditions) + sum(map(len, conditions)))
         nats = sum(map(code_length, (counts / self.copies).tolist()))
-        nats += sum(map(self.steps.nats, tests))
+        nats += sum(self.steps.nats(tests, self.members) for tests in conditions)
         actions = np.array(list(self.taking))[chosen].tolist()
         right = self.steps.agreeing(decided, actions)
         return Fitted(conditions, decided, actions, right, score, nats)

@@ -13,7 +13,7 @@ from gymlcs.analysis.log_columns import plain
 from gymlcs.encoding import minigrid, portable
 from gymlcs.envs import cells
 from gymlcs.envs.base import named
-from gymlcs.envs.table import Table, listed, read_labels
+from gymlcs.envs.table import Table, listed, read_labels, repeated
 from gymlcs.model.language import Language
 
 FEWEST_STEPS = 10
@@ -77,6 +77,8 @@ def _first(count: int, batch: Any) -> Any:
 
 def _from_frame(frame: Any, keep: list[str]) -> Log:
     _check_length(len(frame))
+    if twice := repeated([*map(str, frame.columns)]):
+        raise ValueError(f"the log repeats the column {listed(twice)}")
     given = {str(name): frame[name].to_numpy() for name in frame.columns}
     if unknown := [name for name in keep if name not in given]:
         raise ValueError(f"keep names {listed(unknown)}, which the log does not have")

@@ -1,5 +1,6 @@
 """What users can ask of any agent that learns a model."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,6 @@ from gymlcs.agents.anticipatory.planning import Situation, shortest_path, succes
 from gymlcs.encoding.layout import Percept
 from gymlcs.engine import cycle
 from gymlcs.engine.interface import refusal
-from gymlcs.engine.rule import RuleSource
 from gymlcs.engine.rule_agent import RuleAgent
 from gymlcs.engine.rules.conditions import Conditions
 from gymlcs.model.condition import Condition, Range, parse
@@ -19,8 +19,8 @@ from gymlcs.model.condition import Condition, Range, parse
 class AnticipatoryAgent(RuleAgent):
     """The Python half of an `AnticipatoryLearner`."""
 
-    def set_rules(self, rules: RuleSource) -> None:
-        super().set_rules(rules)
+    def _set_records(self, records: list[Mapping[str, Any]]) -> None:
+        super()._set_records(records)
         self._learner.bins.fixed = self._learner.population.size > 0
 
     def anticipate(self, observation: Any, action: Any) -> Any:
