@@ -49,6 +49,15 @@ class Rule(dict[str, Any]):
             raise AttributeError(f"a rule has no {name!r}")
         return self[name]
 
+    def __eq__(self, other: object) -> bool:
+        """A rule is the same rule whichever constraints it travels with."""
+        if not isinstance(other, Rule):
+            return super().__eq__(other)
+        return {**self, "constraints": None} == {**other, "constraints": None}
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
     def to_dict(self) -> dict[str, Any]:
         """Plain values that JSON holds and `set_rules` takes."""
         return {k: copy.deepcopy(dict(v) if isinstance(v, dict) else v) for k, v in self.items()}
@@ -99,7 +108,8 @@ class Rules(list[Rule]):
         columns = ["condition", "action", *rule_table.numeric_columns(self)]
         if self and column not in columns:
             raise ValueError(f"cannot sort by {column!r}: choose from {', '.join(columns)}")
-        return Rules(sorted(self, key=lambda rule: rule._in_words()[column], reverse=not ascending))
+        shown = Rule._in_words if column in columns[:2] else dict[str, Any]
+        return Rules(sorted(self, key=lambda rule: shown(rule)[column], reverse=not ascending))
 
     def to_json(self) -> str:
         """A JSON list with one rule to a line, which `set_rules` takes from a file."""

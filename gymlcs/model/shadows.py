@@ -88,8 +88,8 @@ def _spans(test: Test, language: Language) -> tuple[Any, Spans]:
     low, high = test.closed
     if language[test.attribute].integer:
         return test.attribute, [(-(-max(low, -1e300) // 1), min(high, 1e300) // 1 + 1)]
-    attribute = language[test.attribute]
-    lasts = (last_passing(end, attribute) for end in (math.nextafter(low, -math.inf), high))
+    kind = language[test.attribute].float_type
+    lasts = (last_passing(end, kind) for end in (math.nextafter(low, -math.inf), high))
     start, stop = (math.nextafter(last, math.inf) for last in lasts)
     return test.attribute, [(start, stop)]
 
