@@ -10,6 +10,7 @@ from matplotlib import font_manager
 from PIL import Image, ImageDraw, ImageFont
 
 from gymlcs.agents.rule_list import RuleList
+from gymlcs.training.fit import check_fit
 from gymlcs.training.normalise import normalised
 
 HEIGHT, _PANEL, _MARGIN, _FONT_SIZE, _LINE, _COLUMNS = 320, 440, 16, 16, 22, 42
@@ -22,6 +23,7 @@ def frames(agent: Any, env: Any, episodes: int, seed: int) -> Iterator[Image.Ima
         normalised(env),
         ImageFont.truetype(font_manager.findfont("monospace"), _FONT_SIZE),
     )
+    check_fit(agent, world)
     for episode in range(1, episodes + 1):
         observation, info = world.reset(seed=seed + episode - 1)
         state, step, earned, ended = None, 0, 0.0, False

@@ -39,11 +39,17 @@ def observed_mask(
         if (given := np.asarray(part)).dtype.kind not in "biuf":
             continue
         flags = given.astype(bool).reshape(*batch, -1)
-        if len(sizes) > 1 and flags.shape[-1] == sum(sizes):
-            return tuple(map(_allowing_some, np.split(flags, np.cumsum(sizes[:-1]), axis=-1)))
-        if flags.shape[-1] == math.prod(sizes):
-            return _allowing_some(flags)
+        if flags.shape[-1] in (sum(sizes), math.prod(sizes)):
+            return from_flags(flags, sizes)
     return None
+
+
+def from_flags(given: Any, sizes: Sequence[int]) -> Any:
+    """Flags in MaskablePPO's form, for one observation or a batch, as an `action_mask`."""
+    flags = np.asarray(given, bool)
+    if len(sizes) > 1 and flags.shape[-1] == sum(sizes):
+        return tuple(map(_allowing_some, np.split(flags, np.cumsum(sizes[:-1]), axis=-1)))
+    return _allowing_some(flags)
 
 
 def _allowing_some(flags: NDArray[np.bool_]) -> NDArray[np.bool_]:

@@ -73,7 +73,7 @@ class Agent(ABC):
         """The greedy `(action, state)` for an observation or a batch. It changes nothing.
 
         `state` carries an agent's memory: pass None at an episode's start, and then what the last
-        call returned.
+        call returned. Leaving it out, call after call, is refused once it would change an action.
         """
         raise self._lacks("predict")
 

@@ -2,8 +2,10 @@
 
 import copy
 import functools
+import sys
 import threading
 from abc import abstractmethod
+from contextlib import nullcontext
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,13 +14,14 @@ from gymnasium import Space
 from gymlcs.compiled.migration import ChangeSettings, Migrations
 from gymlcs.encoding import minigrid
 from gymlcs.encoding.layout import Layout
+from gymlcs.encoding.masks import from_flags
 from gymlcs.engine.agent import Info
 from gymlcs.engine.constraints import Guard, GuardedInterface, GuardedPredictor
 from gymlcs.engine.episode import NO_ACTION, Episode, Task
 from gymlcs.engine.interface import OUTCOME_ERRORS, Interface, bad_outcome
 from gymlcs.engine.learner import Learner
 from gymlcs.engine.persistent_agent import PersistentAgent
-from gymlcs.engine.predictor import Predictor
+from gymlcs.engine.predictor import LEFT_OUT, Predictor
 from gymlcs.engine.rule import Explanation, Rules
 from gymlcs.engine.settings import SpaceSettings
 from gymlcs.engine.trial_log import TrialLog
@@ -29,6 +32,10 @@ from gymlcs.model.language import SETTINGS, Language, chosen_among
 from gymlcs.model.policy import Policy
 
 _SETTLING = threading.Lock()
+
+
+def _is_free_threaded() -> bool:
+    return not getattr(sys, "_is_gil_enabled", lambda: True)()
 
 
 class CompiledAgent(PersistentAgent):
@@ -92,6 +99,8 @@ class CompiledAgent(PersistentAgent):
         self._guard = Guard(task, constraints) if constraints else None
         self._learner: Any = self._new_learner(task)
         self._unread = Unread()
+        self._lock = threading.RLock() if _is_free_threaded() else None
+        """Kernels share scratch arrays, so they must not overlap. Mostly the GIL sees to that."""
         self._interface = self._new_interface()
         self._forget_predictors()
         guessed = not (config.minigrid_image or config.legacy_reading)
@@ -204,6 +213,8 @@ class CompiledAgent(PersistentAgent):
 
     def reset(self) -> None:
         self._interface.reset()
+        if predictor := getattr(self._predictors, "own", None):
+            predictor.dropped = None
 
     def vectorized(self, num_envs: int, autoreset_mode: Any = "NextStep") -> VectorView:
         return VectorView(self._new_member, self._settle, num_envs, autoreset_mode)
@@ -214,7 +225,7 @@ class CompiledAgent(PersistentAgent):
 
     @property
     def _predictor(self) -> Predictor:
-        """Each thread has its own. Kernels hold the interpreter's lock, so they never overlap."""
+        """Each thread has its own."""
         try:
             return self._predictors.own
         except AttributeError:
@@ -237,19 +248,34 @@ class CompiledAgent(PersistentAgent):
     def predict(
         self,
         observation: Any,
-        state: Any = None,
+        state: Any = LEFT_OUT,
         episode_start: Any = None,
         deterministic: bool = True,
         *,
         info: Info = None,
+        action_masks: Any = None,
     ) -> tuple[Any, Any]:
+        """See `Agent.predict`. `action_masks` takes masks as sb3-contrib's MaskablePPO does."""
         if self._unsettled:
             self._settle(observation)
-        return self._predictor(observation, state, episode_start, deterministic, info)
+        if action_masks is not None:
+            info = {**(info or {}), "action_mask": from_flags(action_masks, self._actions.sizes)}
+        predictor = self._predictor
+        call = predictor.minding_memory if predictor.remembers else predictor
+        if self._lock is None:
+            return call(observation, state, episode_start, deterministic, info)
+        with self._lock:
+            return call(observation, state, episode_start, deterministic, info)
 
     def explain(self, observation: Any, state: Any = None, *, info: Info = None) -> Explanation:
         if self._unsettled:
             self._settle(observation)
+        if self._lock is None:
+            return self._explanation(observation, state, info)
+        with self._lock:
+            return self._explanation(observation, state, info)
+
+    def _explanation(self, observation: Any, state: Any, info: Info) -> Explanation:
         predictor = self._predictor
         interface, episode = predictor.interface, predictor.episode
         if not interface.write(observation) and self._observations.batch_shape(observation) > (1,):
@@ -265,10 +291,11 @@ class CompiledAgent(PersistentAgent):
 
     def _rules_behind(self, row: Any, legal: Any, state: Any) -> Rules:
         """The agent has not changed since it was asked, so it decides as it did then."""
-        predictor = self._predictor
-        predictor.episode.offered[:], predictor.episode.offered_mask[:] = row, legal
-        predictor.on_offer(True, state, None, True)
-        return self._matching_rules(predictor.episode)
+        with self._lock or nullcontext():
+            predictor = self._predictor
+            predictor.episode.offered[:], predictor.episode.offered_mask[:] = row, legal
+            predictor.on_offer(True, state, None, True)
+            return self._matching_rules(predictor.episode)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} after {self._learner.steps:,} steps>"

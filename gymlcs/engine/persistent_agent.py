@@ -12,7 +12,7 @@ from gymlcs.engine.interface import Interface
 
 _BUILT = {"observation_space", "action_space", "config"}
 _BUILT |= {"_observations", "_actions", "_learner", "_interface", "_predictors", "_language"}
-_BUILT |= {"_unread", "_guard", "_operator_digests"}
+_BUILT |= {"_unread", "_guard", "_operator_digests", "_lock"}
 
 
 class PersistentAgent(Agent):

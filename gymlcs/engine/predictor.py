@@ -13,6 +13,15 @@ from gymlcs.engine.interface import Interface, refusal
 _NO_MASKS = np.zeros(0, bool)
 
 
+class _LeftOut:
+    def __repr__(self) -> str:
+        return "<left out>"
+
+
+LEFT_OUT = _LeftOut()
+"""The default of `state`. None is the caller's word that an episode starts; this is not."""
+
+
 class Predictor:
     """It has an interface of its own, so that no episode of training is disturbed."""
 
@@ -23,6 +32,9 @@ class Predictor:
         self._one_row, self._one_index = self.episode.offered[None], np.zeros(1, np.int64)
         self._one_output = self.episode.outputs[None]
         self._one_start = np.zeros((1, 0)), np.ones(1, bool)
+        self.remembers = self._memory_size > 0
+        self.dropped: Any = None
+        """The state that the caller would now hold, had it not left `state` out."""
 
     @functools.cached_property
     def _predict(self) -> Callable[..., int]:
@@ -47,6 +59,33 @@ class Predictor:
         else:
             masked = interface.offer_masks(interface.offer(observation), info)
         return self.on_offer(masked, state, episode_start, deterministic)
+
+    def minding_memory(
+        self, observation: Any, state: Any, episode_start: Any, deterministic: bool, info: Any
+    ) -> tuple[Any, Any]:
+        """As a call, but a caller that keeps dropping the state is never silently answered worse.
+
+        With `episode_start`, its state is kept for it. Without, it is refused once that matters.
+        """
+        if state is not LEFT_OUT and (state is not None or episode_start is None):
+            self.dropped = None
+            return self(observation, state, episode_start, deterministic, info)
+        members = self.interface.observations.batch_shape(observation) or (1,)
+        kept = self.dropped if np.shape(self.dropped)[:1] == members else None
+        if kept is None or episode_start is not None:
+            action, state = self(observation, kept, episode_start, deterministic, info)
+            self.dropped = state.copy()
+            return action, state
+        remembered, kept = self(observation, kept, None, True, info)
+        answer = self(observation, None, None, True, info)
+        if not np.array_equal(answer[0], remembered):
+            raise ValueError(
+                "this policy has memory, and would act otherwise had it been given its state: "
+                "call action, state = predict(observation, state), with state=None at the start "
+                "of an episode, or for an observation that stands alone"
+            )
+        self.dropped = kept
+        return answer if deterministic else self(observation, None, None, False, info)
 
     def for_one(self, observation: Any, state: Any, info: Any) -> tuple[Any, Any]:
         """The greedy decision on what is known to be one observation, whatever its axes."""

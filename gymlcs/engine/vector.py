@@ -1,6 +1,6 @@
 """One population learning from several environments at once."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -29,6 +29,7 @@ class VectorView:
         if not (isinstance(num_envs, int | np.integer) and 1 <= num_envs <= MAX_ENVIRONMENTS):
             raise ValueError(f"num_envs must be from 1 to {MAX_ENVIRONMENTS}, not {num_envs!r}")
         self.num_envs, self.autoreset_mode = int(num_envs), AutoresetMode(autoreset_mode)
+        self._is_mode_assumed = autoreset_mode == "NextStep"
         self._new_interface, self._settle = new_interface, settle
         self._interfaces: list[Interface] = []
         self.reset()
@@ -102,6 +103,8 @@ class VectorView:
         terminated = self._listed("terminated", terminated, bool)
         truncated = self._listed("truncated", truncated, bool)
         ended = [member for member in moving if terminated[member] or truncated[member]]
+        if self._is_mode_assumed:
+            self._check_mode(rewards, terminated, truncated, infos, ended)
         replaced = bool(ended) and self.autoreset_mode is AutoresetMode.SAME_STEP
         is_sound = is_sound and sum(map(abs, rewards)) <= cycle.MAX_REWARD
         if masks or replaced or not is_sound or _has_mask(infos) or interfaces[0].supervised:
@@ -130,6 +133,20 @@ class VectorView:
         self._moving, self._pending = range(self.num_envs), False
         if ended and self.autoreset_mode is AutoresetMode.NEXT_STEP:
             self._moving = sorted({*self._moving} - {*ended})
+
+    def _check_mode(
+        self, rewards: list[float], terminated: Any, truncated: Any, infos: Any, ended: list[int]
+    ) -> None:
+        """In the wrong mode, the first step of every episode would be taken for a reset."""
+        if ended and "final_obs" in _info_of(infos, ended[0]):
+            self.autoreset_mode, self._is_mode_assumed = AutoresetMode.SAME_STEP, False
+        elif len(self._moving) < self.num_envs:
+            for member in {*range(self.num_envs)} - {*self._moving}:
+                if rewards[member] or terminated[member] or truncated[member]:
+                    raise ValueError(
+                        f"environment {member} made a step where it should only have reset: give "
+                        "vectorized its autoreset_mode=envs.unwrapped.autoreset_mode"
+                    )
 
     def _read(self, observations: Any) -> tuple[bool, dict[int, Any]]:
         """Offer each member its row. Returns whether all are sound, and any masks in them."""
@@ -165,12 +182,19 @@ class VectorView:
         return array
 
 
-def _has_mask(infos: Mapping[str, Any] | None) -> bool:
+def _has_mask(infos: Any) -> bool:
+    if isinstance(infos, list | tuple):
+        return any("action_mask" in info for info in infos)
     return infos is not None and "action_mask" in infos
 
 
-def _info_of(infos: Mapping[str, Any] | None, member: int) -> dict[str, Any]:
-    """One member's share of Gymnasium's dict of arrays, as far as agents read it."""
+def _info_of(infos: Any, member: int) -> dict[str, Any]:
+    """One member's share of Gymnasium's dict of arrays, or of a list, as far as agents read it."""
+    if isinstance(infos, list | tuple):
+        info = infos[member]
+        if "terminal_observation" in info:  # from Stable-Baselines3
+            return {"final_obs": info["terminal_observation"], "final_info": info}
+        return info
     infos = infos or {}
     return {
         key: _info_of(infos[key], member) if key == "final_info" else infos[key][member]

@@ -65,7 +65,10 @@ def _merit(result: Evaluation) -> tuple[float, float]:
 
 
 class Checkpoint:
-    """Saves the agent to `path` every `every` steps and when training ends. Makes its folder."""
+    """Saves the agent to `path` every `every` steps and when training ends. Makes its folder.
+
+    It also saves when an error or Ctrl-C ends the training.
+    """
 
     def __init__(self, path: str | PathLike[str], *, every: int = 50_000) -> None:
         self.every = count("every", every)
@@ -83,6 +86,10 @@ class Checkpoint:
                 raise  # waiting will not mend this
             self._unsaved = state.agent
             warnings.warn(f"a checkpoint is skipped, and training goes on: {error}", stacklevel=2)
+
+    def _rescue(self, state: TrainingState) -> None:
+        self._unsaved = None
+        state.agent.save(self._path)
 
     def close(self) -> None:
         """Make up for a skipped save, or fail. `train` calls this."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from contextlib import closing
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from gymnasium import Env
@@ -13,6 +13,7 @@ from gymnasium.vector import VectorEnv
 from gymlcs.training.checks import check_agent, count
 from gymlcs.training.constrained import constrain_other_members
 from gymlcs.training.fit import check_fit
+from gymlcs.training.interruption import PatientInterrupt, has_left_whole
 from gymlcs.training.normalise import (
     PLAIN_REWARDS,
     Normalised,
@@ -63,21 +64,22 @@ def train(
 
     state = TrainingState(agent, env)
     census = _Census()
-    with progress_bar(unit, total, progress) as show:
-        schedule = Schedule(state, [census, state._trials, _Progress(show, unit), *callbacks])
-        with closing(schedule):
+    with progress_bar(unit, total, progress) as show, PatientInterrupt(agent) as interrupt:
+        own: list[Callback] = [interrupt, census, state._trials, _Progress(show, unit)]
+        with closing(Schedule(state, [*own, *callbacks])) as schedule:
+            run: Any = _run if isinstance(world, Normalised) else run_vector
             agent.reset()
             try:
-                if isinstance(world, Normalised):
-                    done = _run(agent, world, step_limit, episode_limit, seed, schedule)
-                else:
-                    done = run_vector(agent, world, step_limit, episode_limit, seed, schedule)
-            except ValueError as error:
-                name_old_interface(error)
-                raise
-            finally:
+                done = run(agent, world, step_limit, episode_limit, seed, schedule)
                 agent.reset()
-            schedule.finish(done)
+                schedule.finish(done)
+            except BaseException as error:
+                agent.reset()
+                if state.steps and has_left_whole(error, agent):
+                    schedule.rescue(error)
+                if isinstance(error, ValueError):
+                    name_old_interface(error)
+                raise
     returns, lengths = np.array(state.returns), np.array(state.lengths)
     return History(done, returns, lengths, census.samples, state._trials.latest())
 
@@ -92,24 +94,29 @@ def _run(
         return 0
     observation, info = env.reset(seed=seed)
     start, total, due = 0, 0.0, schedule.due
-    for done in range(1, steps + 1):
-        observation, reward, terminated, truncated, info = step(act(observation, info))
-        if type(reward) not in PLAIN_REWARDS:
-            reward = plain_reward(reward)
-        observe(observation, reward, terminated, truncated, info)
-        total += reward  # type: ignore[operator]
-        if terminated or truncated:
-            add_return(total)
-            add_length(done - start)
-            episodes -= 1
-            if not episodes or done == steps:
-                break
-            start, total = done, 0.0
-            observation, info = reset()
-        if done >= due:
-            if schedule.call(done):
-                break
-            due = schedule.due
+    done = 1
+    try:
+        for done in range(1, steps + 1):
+            observation, reward, terminated, truncated, info = step(act(observation, info))
+            if type(reward) not in PLAIN_REWARDS:
+                reward = plain_reward(reward)
+            observe(observation, reward, terminated, truncated, info)
+            total += reward  # type: ignore[operator]
+            if terminated or truncated:
+                add_return(total)
+                add_length(done - start)
+                episodes -= 1
+                if not episodes or done == steps:
+                    break
+                start, total = done, 0.0
+                observation, info = reset()
+            if done >= due:
+                if schedule.call(done):
+                    break
+                due = schedule.due
+    except BaseException:
+        schedule.state.steps = max(schedule.state.steps, done - 1)
+        raise
     return done
 
 

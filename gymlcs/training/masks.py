@@ -64,7 +64,7 @@ def with_mask(info: Mapping[str, Any], flags: Any, space: Space) -> dict[str, An
 
 def component_flags(mask: Any, space: Any) -> np.ndarray:
     """A mask as MaskablePPO takes it: the flags of the components, one after another."""
-    if isinstance(mask, tuple):
+    if isinstance(mask, tuple | list) and np.ndim(mask[0]):
         return np.hstack(mask).astype(bool)
     flags, sizes = np.asarray(mask, bool), _component_sizes(space)
     if len(sizes) < 2 or flags.size != math.prod(sizes):

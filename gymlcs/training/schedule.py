@@ -43,6 +43,15 @@ class Schedule:
             if called < steps:
                 callback(self.state)
 
+    def rescue(self, error: BaseException) -> None:
+        """Let those that keep the agent do so, as `error` ends the run. It stays the error."""
+        for callback in self._callbacks:
+            if hasattr(callback, "_rescue"):
+                try:
+                    callback._rescue(self.state)
+                except Exception as failure:
+                    error.add_note(f"The agent could not be saved: {failure}")
+
     def close(self) -> None:
         """Let callbacks release what they hold."""
         for callback in self._callbacks:

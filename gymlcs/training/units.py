@@ -13,6 +13,8 @@ from gymlcs.training.scaling import scaling_in
 _FEWEST_STEPS = 30
 _STANDARD_MISFIT = 0.9
 """Values that were scaled as they came are at most so far from mean 0 and deviation 1."""
+_MOST = 0.75
+"""Of the values. A flag that is seldom set stays far off, however it is scaled."""
 _CLEARLY = 0.5
 _WRAPPERS = "VecNormalize or NormalizeObservation"
 
@@ -38,7 +40,7 @@ def has_scaled_units(agent: Any, moments: Any) -> bool:
         return False
     seen, real = seen[:, telling], real[:, telling]
     as_scaled = _misfit(seen, np.array([[0.0], [1.0]]))
-    is_standard = as_scaled.max() < _STANDARD_MISFIT
+    is_standard = np.mean(as_scaled < _STANDARD_MISFIT) >= _MOST
     if known:
         return bool(as_scaled.sum() < _misfit(seen, real).sum() * (1 if is_standard else _CLEARLY))
     if is_standard:

@@ -38,7 +38,7 @@ def run_vector(
         observations, rewards, terminated, truncated, infos = outcome
         totals += np.where(moving, rewards, 0)
         lengths += moving
-        done += int(moving.sum())
+        state.steps = done = done + int(moving.sum())
 
         ended = np.logical_or(terminated, truncated)
         state.returns.extend(totals[ended].tolist())

@@ -76,3 +76,17 @@ def test_an_explanation_lists_its_rules_once_and_only_when_they_are_read(monkeyp
     for twin in pickle.loads(pickle.dumps(why)), dataclasses.replace(why):
         assert twin.rules == why.rules != []
     assert calls == [1]
+
+
+@pytest.mark.parametrize("call", ["predict", "explain"])
+def test_without_the_interpreters_lock_calls_take_turns(call, monkeypatch):
+    original = trained("xcs", "gaps")
+    monkeypatch.setattr(sys, "_is_gil_enabled", lambda: False, raising=False)
+    agent, (observation, info, _) = copy.deepcopy(original), trial("gaps")[0]
+    getattr(agent, call)(observation, info=info)
+    with ThreadPoolExecutor(1) as pool:
+        with agent._lock:
+            waiting = pool.submit(getattr(agent, call), observation, info=info)
+            with pytest.raises(TimeoutError):
+                waiting.result(0.05)
+        waiting.result()

@@ -1,5 +1,8 @@
 """A vector's batch is read in one call, and must fare as its members would singly."""
 
+from contextlib import nullcontext
+
+import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium import spaces
@@ -91,3 +94,17 @@ def test_a_first_step_that_was_interrupted_can_be_taken_again(monkeypatch):
         patch.setattr(vector, "entry_point", interrupt)
         view.act(ROWS)
     assert course(agent, view) == course(*view_of())
+
+
+@pytest.mark.parametrize("with_infos", [True, False])
+def test_a_mode_that_is_left_out_is_taken_from_the_infos_or_refused(with_infos):
+    envs = gym.make_vec(
+        "gymlcs/Multiplexer6-v0", 4, "sync", vector_kwargs={"autoreset_mode": "SameStep"}
+    )
+    agent = QLearning(envs.single_observation_space, envs.single_action_space, seed=0)
+    view, (seen, _) = agent.vectorized(4), envs.reset(seed=0)
+    with nullcontext() if with_infos else pytest.raises(ValueError, match="autoreset_mode="):
+        for _ in range(5):
+            seen, *outcome, infos = envs.step(view.act(seen))
+            view.observe(seen, *outcome, infos if with_infos else None)
+    assert agent._learner.steps == (20 if with_infos else 4)

@@ -1,6 +1,7 @@
-"""A stand-in that behaves as Stable-Baselines3 2.9's DummyVecEnv, for array observations."""
+"""Stand-ins for Stable-Baselines3 2.9's DummyVecEnv and VecNormalize, for array observations."""
 
 import numpy as np
+from gymnasium.wrappers.utils import RunningMeanStd
 
 
 class VecEnv:
@@ -48,3 +49,52 @@ class VecEnv:
     def _restart(self, i, seed):
         observation, self.reset_infos[i] = self.members[i].reset(seed=seed)
         return observation
+
+
+class VecEnvWrapper:
+    def __init__(self, venv):
+        self.venv, self.num_envs, self.unwrapped = venv, venv.num_envs, venv.unwrapped
+        self.observation_space, self.action_space = venv.observation_space, venv.action_space
+
+    def __getattr__(self, name):
+        return getattr(vars(self)["venv"], name)
+
+    def reset(self):
+        return self.venv.reset()
+
+    def step(self, actions):
+        self.step_async(actions)
+        return self.step_wait()
+
+    def step_wait(self):
+        return self.venv.step_wait()
+
+
+class VecNormalize(VecEnvWrapper):
+    def __init__(self, venv, clip_obs=10.0):
+        super().__init__(venv)
+        self.obs_rms = RunningMeanStd(shape=self.observation_space.shape)
+        self.ret_rms, self.clip_obs = RunningMeanStd(), clip_obs
+        self.training = self.norm_obs = True
+
+    def normalize_obs(self, observation):
+        scaled = (observation - self.obs_rms.mean) / np.sqrt(self.obs_rms.var + 1e-8)
+        return scaled.clip(-self.clip_obs, self.clip_obs).astype(np.float32)
+
+    def reset(self):
+        return self._watched(self.venv.reset())
+
+    def step_wait(self):
+        observations, rewards, dones, infos = self.venv.step_wait()
+        if self.training:
+            self.ret_rms.update(rewards)
+        observations = self._watched(observations)
+        for info in infos:
+            if "terminal_observation" in info:
+                info["terminal_observation"] = self.normalize_obs(info["terminal_observation"])
+        return observations, rewards / np.sqrt(self.ret_rms.var + 1e-8), dones, infos
+
+    def _watched(self, observations):
+        if self.training:
+            self.obs_rms.update(observations)
+        return self.normalize_obs(observations)
