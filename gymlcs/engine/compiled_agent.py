@@ -261,7 +261,7 @@ class CompiledAgent(PersistentAgent):
         if action_masks is not None:
             info = {**(info or {}), "action_mask": from_flags(action_masks, self._actions.sizes)}
         predictor = self._predictor
-        call = predictor.minding_memory if predictor.remembers else predictor
+        call = predictor.minding_memory if predictor.remembers else predictor.__call__
         if self._lock is None:
             return call(observation, state, episode_start, deterministic, info)
         with self._lock:

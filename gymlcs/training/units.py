@@ -13,15 +13,16 @@ from gymlcs.training.scaling import scaling_in
 _FEWEST_STEPS = 30
 _STANDARD_MISFIT = 0.9
 """Values that were scaled as they came are at most so far from mean 0 and deviation 1."""
-_MOST = 0.75
+_MOST = 0.6
 """Of the values. A flag that is seldom set stays far off, however it is scaled."""
-_CLEARLY = 0.5
+_CLEARLY = 0.6
+"""A ratio of two misfits."""
 _WRAPPERS = "VecNormalize or NormalizeObservation"
 
 
 def note_real_units(agent: Any, world: Any) -> None:
     """What `train` has taught needs no guess."""
-    if scaling_in(world) and hasattr(agent, "_learner"):
+    if hasattr(agent, "_learner") and (scaling_in(world) or not agent._learner.steps):
         agent._has_real_units = True
 
 
@@ -41,15 +42,17 @@ def has_scaled_units(agent: Any, moments: Any) -> bool:
     seen, real = seen[:, telling], real[:, telling]
     as_scaled = _misfit(seen, np.array([[0.0], [1.0]]))
     is_standard = np.mean(as_scaled < _STANDARD_MISFIT) >= _MOST
-    if known:
-        return bool(as_scaled.sum() < _misfit(seen, real).sum() * (1 if is_standard else _CLEARLY))
-    if is_standard:
-        raise ValueError(
-            f"the agent seems to have learned from observations that {_WRAPPERS} had scaled, and "
-            "this wrapper does not have those statistics: give the environment in which it "
-            "learned; or, if it learned in real units, leave the wrapper out"
-        )
-    return False
+    as_real = _misfit(seen, real).sum()
+    if not (as_scaled.sum() < as_real if known else is_standard):
+        return False
+    if known and (is_standard or as_scaled.sum() < _CLEARLY * as_real):
+        return True
+    raise ValueError(
+        f"the agent may have learned from observations that {_WRAPPERS} had scaled, and this "
+        "wrapper's statistics do not tell. If so, give the environment in which it learned, and "
+        "play it as a function: lambda seen: agent.predict(seen)[0]. If it learned in real "
+        "units, leave the wrapper out"
+    )
 
 
 def check_real_units(agent: Any, world: Any) -> None:

@@ -97,9 +97,9 @@ def check_every_way_to_act(agent, new_env, seed):
         chosen,
         played,
         [agent.explain(row).action for row in seen],
-        [agent.predict(row, deterministic=False)[0] for row in seen],
-        agent.predict(seen)[0],
-        agent.predict(seen, deterministic=False)[0],
+        [agent.predict(row, None, deterministic=False)[0] for row in seen],
+        agent.predict(seen, None)[0],
+        agent.predict(seen, None, deterministic=False)[0],
     ):
         assert all(map(env.is_safe, seen, actions))
     envs, view = SyncVectorEnv([new_env] * 3), agent.vectorized(3)

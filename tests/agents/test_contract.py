@@ -103,7 +103,7 @@ def test_a_rewarded_negative_action_is_learned(kind):
     env = Sampler(spaces.Discrete(3, start=2), spaces.Discrete(3, start=-1), -1, length=1)
     agent = make(kind, env)
     run(agent, env, 6000)
-    actions = [agent.predict(observation)[0] for observation in (2, 3, 4)]
+    actions = [agent.predict(observation, None)[0] for observation in (2, 3, 4)]
     assert actions == [-1, -1, -1]
     assert type(actions[0]) is int
 
@@ -187,7 +187,7 @@ def test_no_masked_action_is_chosen(kind):
     for step in range(300):
         observation, mask = random.integers(2, size=6), random.permutation([0, 1, step % 2])
         info = {"action_mask": mask.astype(np.int8)}
-        assert mask[agent.predict(observation, deterministic=step % 3 > 0, info=info)[0]]
+        assert mask[agent.predict(observation, None, deterministic=step % 3 > 0, info=info)[0]]
         assert mask[agent.act(observation, info, explore=step % 5 > 0)]
         agent.observe(observation, step % 7, step % 9 == 0, False, info | LABEL)
 
@@ -239,9 +239,9 @@ def test_predicting_and_explaining_change_nothing(kind, space):
     space.seed(0)
     for _ in range(30):
         observation = space.sample()
-        agent.predict(observation, deterministic=False)
+        agent.predict(observation, None, deterministic=False)
         explanation = agent.explain(observation)
-        assert explanation.action == agent.predict(observation)[0]
+        assert explanation.action == agent.predict(observation, None)[0]
         assert len(explanation.values) == 3
     assert records(agent) == records(twin)
     assert future(agent) == future(twin)

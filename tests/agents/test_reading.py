@@ -189,5 +189,6 @@ def test_an_explanation_has_the_rules_of_a_brute_force_match(name, world):
         tests = (conditions_tests(rule.condition, language) for rule in rules)
         matching = compress(rules, (all(it.holds(situation) for it in some) for some in tests))
         assert sorted(map(json.dumps, explanation.rules)) == sorted(map(json.dumps, matching))
-        assert str(explanation).startswith(f"action: {agent.predict(observation, info=info)[0]}\n")
+        action, _ = agent.predict(observation, None, info=info)
+        assert str(explanation).startswith(f"action: {action}\n")
     assert len(pd.read_csv(io.StringIO(rules.to_csv()))) == len(json.loads(rules.to_json()))
