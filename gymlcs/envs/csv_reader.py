@@ -59,7 +59,7 @@ def find_header(readings: Iterable[Iterable[Row]], is_wanted: IsWanted) -> tuple
     ranked = []
     for number, rows in enumerate(readings):
         above = 0
-        for line, cells in islice(rows, _TOP):
+        for line, cells in islice(rows, _TOP + 1):
             names = [str(cell) for cell in cells if not is_blank(cell)]
             if wanted := sum(map(is_wanted, set(names))):
                 ranked.append((-wanted, len(names) == 1, above, -len(names), number))

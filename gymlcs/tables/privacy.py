@@ -39,10 +39,20 @@ class SingleRows:
             if isinstance(test, ColumnTest)
             and self._language.positions.get(test.attribute, np.inf) < self._rows.shape[1]
         ]
-        return len(on_cells) > _FEW_TESTS and all(
-            passing(on_cells, rows, self._language).sum() <= 1
-            for rows in (self._rows[:_FIRST_ROWS], self._rows)  # the first settle most rules
+        if len(on_cells) <= _FEW_TESTS:
+            return False
+        first = self._rows[:_FIRST_ROWS]  # they settle most rules of a large table
+        return self._match_one_at_most(on_cells, first) and (
+            len(first) == len(self._rows) or self._match_one_at_most(on_cells, self._rows)
         )
+
+    def _match_one_at_most(self, tests: Sequence[ColumnTest], rows: Floats) -> bool:
+        matched = np.ones(len(rows), bool)
+        for test in tests:
+            matched &= passing([test], rows, self._language)
+            if np.count_nonzero(matched) <= 1:
+                return True
+        return False
 
 
 def _as_range(test: Test) -> Test:
