@@ -99,7 +99,7 @@ def test_no_list_breaks_a_constraint_however_it_is_played(name, random):
         module.get("reset", list)()
         action = outcome(player.act, observation, mask := info.get("action_mask"))
         assert outcome(module["act"], observation, mask) == action
-        assert outcome(lambda o, i: policy.predict(o, info=i)[0], observation, info) == action
+        assert outcome(lambda o, i: policy.predict(o, None, info=i)[0], observation, info) == action
         if action is not None:
             broken = [roughly(c) for c in constraints if breaks(c, action, player.situation)]
             assert not broken
