@@ -9,7 +9,7 @@ from gymlcs.model.language import Language
 from gymlcs.model.phrases import Phrase
 from gymlcs.model.tests import Interval, Symbol, Test, parse_test
 from gymlcs.model.text import test_in_words
-from gymlcs.model.thresholds import as_meant
+from gymlcs.model.thresholds import as_meant, closed_range
 
 
 class _RichCondition(Condition):
@@ -37,7 +37,8 @@ class ReadCondition(Condition):
             position, span = _as_range(test, language)
             if isinstance(test, Interval) and not test.negated and language[test.attribute].ordered:
                 low, high = ranges.get(position, ANYTHING)
-                ranges[position] = max(low, test.closed[0]), min(high, test.closed[1])
+                first, last = closed_range(test, language[test.attribute])
+                ranges[position] = max(low, first), min(high, last)
             elif span is None or position in ranges:
                 others.append(test)
             else:

@@ -61,6 +61,12 @@ def as_meant(test: Test, attributes: Attributes) -> Test:
     return test
 
 
+def closed_range(test: Interval, attribute: Attribute) -> tuple[float, float]:
+    """A strict end that no value can equal need not move."""
+    ends = _with_ends(test, np.float64 if attribute.integer else attribute.float_type, _closed)
+    return ends.low, ends.high
+
+
 def last_passing(high: float, kind: FloatType) -> float:
     """The greatest value of this type that is at most this."""
     if abs(high) >= float(np.finfo(kind).max):
@@ -85,6 +91,12 @@ def _meant(end: End, kind: FloatType) -> End:
     if reading >= number if strict else reading <= number:
         return end
     return (reading + _next(reading, -math.inf if strict else math.inf, kind)) / 2, strict
+
+
+def _closed(end: End, kind: FloatType) -> End:
+    number, strict = end
+    moves = strict and _rounded(number, kind) == number
+    return math.nextafter(number, -math.inf) if moves else number, False
 
 
 def _whole(end: End, _: FloatType) -> End:
