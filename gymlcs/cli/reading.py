@@ -79,7 +79,7 @@ def rules(
     remarks = ""
     above = "".join(f"{line}\n" for line in constraints_in_words(language))
     if form is Format.TABLE:
-        text = above + _table(found[: top or TABLE_ROWS], len(found), plain=out is not None)
+        text = _table(found[: top or TABLE_ROWS], len(found), plain=out is not None)
     elif form is Format.TEXT and whole_list:
         text = agent.to_text() if out else f"{agent}\n"
         if not (out or output.stream().isatty()):

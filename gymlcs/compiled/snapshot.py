@@ -61,6 +61,12 @@ def restore(struct: Struct, prefix: str, read: Reader) -> None:
     struct.restored()
 
 
+def copy_saved(source: Struct, target: Struct) -> None:
+    """Into a newly made struct of the same kind."""
+    arrays = dict(snapshot(source, ""))
+    restore(target, "", lambda name, _: arrays[name])
+
+
 def fits(shape: tuple[int, ...], dtype: np.dtype[Any], array: NDArray[Any]) -> bool:
     """Whether a saved array can be the first rows of this one."""
     same_rows = len(shape) == array.ndim and shape[1:] == array.shape[1:]

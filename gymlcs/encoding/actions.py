@@ -133,12 +133,15 @@ class Actions:
             # Gymnasium batches lists and tuples as objects, with None for a member that gave none.
             every = np.ones(self.count, bool)
             return np.array([every if one is None else self.legal(one) for one in mask])
+        if any(map(np.ma.is_masked, mask if isinstance(mask, list | tuple) else [mask])):
+            raise ValueError("action_mask has a flag that is masked: give it a value")
         if isinstance(mask, list) and mask and not batch and np.ndim(mask[0]):
             mask = tuple(mask)
         elif not isinstance(mask, tuple) and self._is_by_component(np.shape(mask), batch):
             mask = tuple(np.split(np.asarray(mask), np.cumsum(self.sizes[:-1]), axis=-1))
         if isinstance(mask, tuple) and mask and np.ndim(mask[0]) > len(batch):
-            if [np.shape(part) for part in mask] == [(*batch, size) for size in self.sizes]:
+            shapes = [np.shape(part) for part in mask if np.asarray(part).dtype.kind in "biuf"]
+            if len(mask) == len(shapes) and shapes == [(*batch, size) for size in self.sizes]:
                 digits = np.unravel_index(np.arange(self.count), self.sizes)
                 parts = (np.asarray(m)[..., d] != 0 for m, d in zip(mask, digits, strict=True))
                 return functools.reduce(np.logical_and, parts)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from gymlcs.compiled.snapshot import restore, snapshot
+from gymlcs.compiled.snapshot import copy_saved
 from gymlcs.engine.compiled_agent import CompiledAgent
 from gymlcs.engine.constraints import Guard
 from gymlcs.engine.given_rules import rules_and_constraints
@@ -29,9 +29,8 @@ def _constrain(agent: CompiledAgent, sentences: list[str]) -> None:
     agent.config = agent.config.model_copy(update={"constraints": sentences})
     language.settings["constraints"] = sentences
     agent._guard = Guard(agent._learner.task, constraints_of(language))
-    episode = dict(snapshot(agent._interface.episode, "episode"))
-    agent._interface = agent._new_interface()
-    restore(agent._interface.episode, "episode", lambda name, _: episode[name])
+    running, agent._interface = agent._interface.episode, agent._new_interface()
+    copy_saved(running, agent._interface.episode)
     agent._forget_predictors()
     agent._unsettled = None  # starting afresh would lose them
     warn_of_numbers_out_of_range(language)

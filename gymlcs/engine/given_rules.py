@@ -18,16 +18,6 @@ from gymlcs.model.policy import Clause
 from gymlcs.model.records import ReadCondition
 
 
-def given_rules(
-    source: RuleSource, language: Language, *, ordered: bool = False
-) -> list[Mapping[str, Any]]:
-    """For an agent that cannot take on constraints."""
-    records, added = rules_and_constraints(source, language, ordered=ordered)
-    if added:
-        raise ValueError(f"the rules come with `{added[0]}`: make the agent with that constraint")
-    return records
-
-
 def rules_and_constraints(
     source: RuleSource, language: Language, *, ordered: bool = False
 ) -> tuple[list[Mapping[str, Any]], list[str]]:

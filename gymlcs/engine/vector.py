@@ -7,6 +7,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 
 from gymlcs.compiled import entry_point
+from gymlcs.compiled.snapshot import copy_saved
 from gymlcs.encoding.layout import Layout
 from gymlcs.engine import cycle
 from gymlcs.engine.episode import NO_ACTION
@@ -46,7 +47,10 @@ class VectorView:
         """Members are offered the rows of one array, so that a batch is read in one call."""
         self._settle(observations)
         interfaces = [self._new_interface(member) for member in range(self.num_envs)]
+        for old, new in zip(self._interfaces, interfaces, strict=False):
+            copy_saved(old.episode, new.episode)
         first = interfaces[0]
+        self._constraints = first.language.settings.get("constraints")
         self._language, self._layout = first.language, first.learner.layout
         self._observations, self._actions = first.observations, first.actions
         self._rows = np.zeros((self.num_envs, first.episode.observed))
@@ -56,13 +60,17 @@ class VectorView:
         self._first_faulty = entry_point(Layout.first_faulty, self._layout, self._rows)
         self._interfaces = interfaces  # last, since compiling may be interrupted
 
+    def _has_new_constraints(self) -> bool:
+        """`set_rules` may add some."""
+        return self._constraints is not self._language.settings.get("constraints")
+
     def act(
         self, observations: Any, infos: Any = None, *, explore: bool = True, action: Any = None
     ) -> Any:
         """An action for each member; `action=` gives them instead."""
         if self._pending:
             raise RuntimeError("act() was called twice: call observe() or reset()")
-        if not self._interfaces:
+        if not self._interfaces or self._has_new_constraints():
             self._connect(observations)
         interfaces, moving, masked = self._interfaces, self._moving, [False] * self.num_envs
         is_sound, masks = self._read(observations)
@@ -73,7 +81,7 @@ class VectorView:
             for member in moving:
                 masked[member] = self._check(member, masks.get(member), _info_of(infos, member))
         indices = [0] * self.num_envs
-        if self._language.settings.get("constraints"):
+        if self._constraints:
             for member in moving:
                 one = None if given is None else given[member]
                 interfaces[member].check_limits(masked[member], one)

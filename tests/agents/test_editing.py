@@ -165,10 +165,16 @@ def test_constraints_travel_with_rules_and_join_those_of_a_list(form, tmp_path):
         assert str(twin.rules()).count("NEVER") == len(twin.config.constraints) == 2
 
 
-BATCH_LISTS = {"gabil", "gassist", "biohel"}
+def test_a_running_vector_keeps_to_constraints_that_come_with_rules():
+    policy = RuleList.from_text("ELSE action 0", spaces.Discrete(2), spaces.Discrete(2))
+    view, seen, flags = policy.vectorized(2), np.arange(2), np.zeros(2, bool)
+    view.act(seen)
+    policy.set_rules("NEVER action 0 IF observation is 1\nELSE action 0")
+    view.observe(seen, np.zeros(2), flags, flags, {})
+    assert view.act(seen).tolist() == [0, 1]
 
 
-@pytest.mark.parametrize("name", [it for it in EVERY_AGENT if it.values[0] not in BATCH_LISTS])
+@pytest.mark.parametrize("name", EVERY_AGENT)
 def test_every_agent_takes_on_constraints_and_hands_them_on(name):
     agent, sentences = copy.deepcopy(trained(name, "symbols")), ["ALWAYS action 1 IF x[0] is 1"]
     agent.set_rules([rule.to_dict() | {"constraints": sentences} for rule in agent.rules()])

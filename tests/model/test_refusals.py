@@ -75,7 +75,7 @@ def test_a_module_and_predict_refuse_the_same(name):
         mask = draw.choice([None, *masks(actions, draw)])
         if draw.random() < 0.8:
             seen = spoiled(seen, draw)
-        elif type(mask) is list and len(mask) == actions.count:
+        elif type(mask) is list and np.ndim(mask[0]) == 0:
             mask = draw.choice([mask[1:], [*mask[1:], "1"], [*mask[1:], None], "1" * len(mask), 1])
         module.get("reset", dict)()
         expected = outcome(lambda: agent.explain(seen, info={"action_mask": mask}).action)  # noqa: B023
@@ -91,6 +91,8 @@ def test_the_stale_number_under_a_mask_is_never_read():
     for seen in stale, stale[None], [stale, stale], [stale[0]]:
         with pytest.raises(ValueError, match="masked"):
             policy.predict(seen)
+    with pytest.raises(ValueError, match="masked"):
+        policy.predict([9], info={"action_mask": np.ma.array([1, 1], mask=[1, 0])})
     assert policy.predict(np.ma.array([9.0]))[0] == 0
     space = spaces.Dict(x=spaces.Box(0, 10, (1,)), missing=spaces.MultiBinary(1))
     policy = RuleList.from_text(text.replace("x[0]", "x"), space, moves)

@@ -15,10 +15,10 @@ from gymlcs.compiled import Floats2D, Ints, kernel, require
 from gymlcs.compiled.migration import SavedState
 from gymlcs.engine import settings as shared
 from gymlcs.engine.batch_agent import BatchAgent, MaxExamples
+from gymlcs.engine.carried import taking_rules
 from gymlcs.engine.decision_list import DecisionList
 from gymlcs.engine.episode import Episode, Task
 from gymlcs.engine.examples import Examples
-from gymlcs.engine.given_rules import given_rules
 from gymlcs.engine.learner import Learner, any_legal
 from gymlcs.engine.list_loader import compiled_list
 from gymlcs.engine.rule import Rule, Rules, RuleSource
@@ -251,7 +251,7 @@ class BatchListAgent(BatchAgent):
             }
             remarks = figures if counts.any() else {}
             rules.append(Rule(record | figures, name, remarks, counts_copies=False))
-        return rules
+        return Rules._under(self._language, rules)
 
     def _matching_rules(self, episode: Episode) -> Rules:
         flags = np.zeros(len(self._learner.clauses), bool)
@@ -260,10 +260,11 @@ class BatchListAgent(BatchAgent):
 
     def set_rules(self, rules: RuleSource) -> None:
         """Play these rules, in this order, until the next fit. Their figures are measured anew."""
-        clauses = read_rules(given_rules(rules, self._language, ordered=True), self._clause)
-        if len(clauses) > (size := self.config.population_size):
-            raise ValueError(f"{len(clauses)} rules exceed population_size {size}")
-        self._learner.install(clauses)
+        with taking_rules(self, rules, ordered=True) as records:
+            clauses = read_rules(records, self._clause)
+            if len(clauses) > (size := self.config.population_size):
+                raise ValueError(f"{len(clauses)} rules exceed population_size {size}")
+            self._learner.install(clauses)
 
     def _clause(self, unread: Record) -> Clause:
         checked_number("numerosity", unread.pop("numerosity", 1), 1, 2**31 - 1, whole=True)
