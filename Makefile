@@ -1,18 +1,25 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+PYTEST := $(BIN)/pytest -q -n 2 --dist loadgroup
 BENCH := .venv-bench
 
-.PHONY: demo test test-bounds lint wheel-check bench
+.PHONY: demo test test-slow test-stock lint wheel-check bench
 
 demo: $(VENV)/installed
 	$(BIN)/python examples/demo.py
 
 test: $(VENV)/dev-installed
-	$(BIN)/pytest -q -n 2 --dist loadgroup
+	$(PYTEST) -m "not slow"
 
-test-bounds: $(VENV)/dev-installed
-	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q -n 2 --dist loadgroup
+# The rest, and the main agents' contract once more, with every index checked.
+test-slow: $(VENV)/dev-installed
+	NUMBA_BOUNDSCHECK=1 $(PYTEST) -k "slow or test_contract"
+
+# What users get with a release of Numba that we do not know yet.
+test-stock: $(VENV)/dev-installed
+	GYMLCS_STOCK_NUMBA=1 $(PYTEST) -m "not slow" tests/agents/test_contract.py \
+		-k "rewarded or masked or batch or mid_episode"
 
 lint: $(VENV)/dev-installed
 	$(BIN)/ruff check .

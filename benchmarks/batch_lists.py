@@ -62,7 +62,7 @@ def ours(kind: Any, steps: int = 0, **settings: Any) -> Learner:
         if steps:
             gymlcs.train(agent, env, steps=steps, seed=seed, progress=False)
         else:
-            agent._fit_table(agent._observations.numbers(batch, (len(y),))[train], y[train])
+            agent.fit_table(agent._observations.numbers(batch, (len(y),))[train], y[train])
         return agent.predict(batch)[0][test], len(agent.rules())
 
     return learn

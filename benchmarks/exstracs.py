@@ -104,8 +104,8 @@ def agent_for(split: Split, **settings: Any) -> ExSTraCS:
 def ours(split: Split, **settings: Any) -> list[float]:
     """Accuracy in %, rules, CPU seconds, and whether the first four attributes score highest."""
     agent = agent_for(split, **settings)
-    seconds = timed(agent._fit_table, split)
-    answers = agent._class_probabilities(split.X[split.test]).argmax(axis=1)
+    seconds = timed(agent.fit_table, split)
+    answers = agent.class_probabilities(split.X[split.test]).argmax(axis=1)
     accuracy, scores = np.mean(answers == split.y[split.test]), [*agent.attribute_scores().values()]
     return [100 * accuracy, len(agent.rules()), seconds, ranks_four_first(scores)]
 

@@ -16,8 +16,8 @@ import gymlcs
 from gymlcs.agents import XCS
 from gymlcs.agents.accuracy.xcs.learner import XCSLearner
 from gymlcs.compiled import kernel
-from gymlcs.engine.rules.conditions import WILDCARD
-from gymlcs.engine.rules.population import DRAFT, TWIN
+from gymlcs.population.conditions import WILDCARD
+from gymlcs.population.population import DRAFT, TWIN
 
 SEEDS, WOODS_SEEDS = range(201, 221), range(201, 206)
 STRIDE, STRIDES = 5_000, 8

@@ -15,7 +15,7 @@ from loop import microseconds_per_step, print_table
 import gymlcs  # noqa: F401 (registers the environments)
 from gymlcs.agents import XCS
 from gymlcs.compiled import kernel
-from gymlcs.engine.rules.population import DRAFT
+from gymlcs.population.population import DRAFT
 
 MATCHING, STEPS = 100, 3000
 
@@ -57,12 +57,12 @@ def full_agent(size, width):
 
 def measure(size, width):
     warm, _ = full_agent(200, width)
-    match_only(warm._learner, warm._scratch, 1)
+    match_only(warm._learner, warm.predictor.episode, 1)
     before = resident_megabytes()
     agent, env = full_agent(size, width)
     step = min(microseconds_per_step(agent, env, STEPS, seed) for seed in range(3))
     start = time.process_time()
-    match_only(agent._learner, agent._scratch, STEPS)
+    match_only(agent._learner, agent.predictor.episode, STEPS)
     matching = (time.process_time() - start) / STEPS * 1e6
     rules, memory = agent.population_figures()["rules"], resident_megabytes() - before
     return (

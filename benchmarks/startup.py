@@ -23,9 +23,9 @@ ASSEMBLY = """
 import gymnasium as gym, numba
 from gymlcs.agents import XCS
 from gymlcs.compiled import build
-from gymlcs.engine import cycle, interface
+from gymlcs.engine import cycle
 agent = XCS(gym.spaces.MultiBinary(20), gym.spaces.Discrete(2), preset="classic")
-arguments = agent._learner, agent._interface.episode, *interface._READING, False, False, 0
+arguments = agent._learner, agent._interface.episode, False, False, 0
 library = build._Library("act")
 build._compile(cycle.act.function, tuple(map(numba.typeof, arguments)), library, for_python=True)
 print(library.get_asm_str())

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 from gymlcs.envs.registry import register_environments as _register_environments
 
 if TYPE_CHECKING:  # for editors and type checkers, which cannot follow `__getattr__`
-    from gymlcs.analysis.compaction import compact as compact
-    from gymlcs.analysis.distillation.distill import distill as distill
-    from gymlcs.analysis.export import export_python as export_python
-    from gymlcs.analysis.logs import imitate as imitate
     from gymlcs.engine.agent import Agent as Agent
     from gymlcs.experiments.comparison import compare as compare
-    from gymlcs.experiments.solving.solve import solve as solve
+    from gymlcs.export.python import export_python as export_python
     from gymlcs.loading import load as load
+    from gymlcs.solving.compact import compact as compact
+    from gymlcs.solving.distillation.distill import distill as distill
+    from gymlcs.solving.imitate import imitate as imitate
+    from gymlcs.solving.solve import solve as solve
     from gymlcs.training.evaluation import evaluate as evaluate
     from gymlcs.training.loop import train as train
 
@@ -25,14 +25,14 @@ _register_environments()
 _HOMES = {
     "Agent": "gymlcs.engine.agent",
     "load": "gymlcs.loading",
-    "compact": "gymlcs.analysis.compaction",
-    "distill": "gymlcs.analysis.distillation.distill",
-    "imitate": "gymlcs.analysis.logs",
-    "export_python": "gymlcs.analysis.export",
+    "compact": "gymlcs.solving.compact",
+    "distill": "gymlcs.solving.distillation.distill",
+    "imitate": "gymlcs.solving.imitate",
+    "export_python": "gymlcs.export.python",
     "train": "gymlcs.training.loop",
     "evaluate": "gymlcs.training.evaluation",
     "compare": "gymlcs.experiments.comparison",
-    "solve": "gymlcs.experiments.solving.solve",
+    "solve": "gymlcs.solving.solve",
 }
 __all__ = list(_HOMES)
 

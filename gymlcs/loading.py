@@ -7,7 +7,7 @@ from gymlcs.agents import AGENTS, agent_class
 from gymlcs.agents.rule_list import RuleList
 from gymlcs.engine import archive
 from gymlcs.engine.agent import Agent
-from gymlcs.engine.operators.agent import Operators, supply
+from gymlcs.population.operators.agent import Operators, supply
 
 
 def load(path: str | PathLike[str], *, operators: Operators | None = None) -> Any:

@@ -20,10 +20,10 @@ except ModuleNotFoundError as error:
 
 from gymlcs.engine.agent import Agent
 from gymlcs.engine.rule import Rules
-from gymlcs.envs import cells
-from gymlcs.envs.table import NO_LABEL, listed, read_labels, warn_of_unlabelled
+from gymlcs.tables import cells
 from gymlcs.tables.fitting import LabelledTable
 from gymlcs.tables.model import Answer, TableModel
+from gymlcs.tables.table import NO_LABEL, listed, read_labels, warn_of_unlabelled
 
 __all__ = ["RuleClassifier"]
 

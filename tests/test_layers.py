@@ -1,25 +1,15 @@
 """Imports point downwards, and `import gymlcs` stays light."""
 
 import ast
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 import gymlcs
 
-LAYERS = [
-    "cli",
-    "experiments",
-    "tables",
-    "analysis",
-    "training",
-    "agents",
-    "engine",
-    "model",
-    "encoding",
-    "compiled",
-]
-LAYERS += ["wrappers", "envs"]
+LAYERS = ["cli", "experiments", "solving", "tables", "analysis", "training", "agents", "export"]
+LAYERS += ["lists", "population", "engine", "model", "encoding", "compiled", "wrappers", "envs"]
 PACKAGE = Path(gymlcs.__file__).parent
 
 
@@ -43,6 +33,17 @@ def test_imports_point_downwards():
         if imported in LAYERS[:height]
     ]
     assert upward == []
+
+
+def test_no_layer_above_the_agents_uses_their_private_members():
+    private = "learner|interface|guard|policy|observations|actions|snapshot|install|matching_rules"
+    uses = [
+        f"{path.relative_to(PACKAGE)}: {use}"
+        for layer in [*LAYERS[: LAYERS.index("agents")], "export", "lists"]
+        for path in (PACKAGE / layer).rglob("*.py")
+        for use in re.findall(rf"(?<!\bself)\._(?:{private})\b", path.read_text(encoding="utf-8"))
+    ]
+    assert uses == []
 
 
 def test_importing_the_package_loads_nothing_heavy():

@@ -14,9 +14,10 @@ import gymlcs.agents
 import gymlcs.sklearn
 import gymlcs.training
 import gymlcs.wrappers
-from gymlcs.agents.strength.holland.agent import Cycle
+from gymlcs.agents.strength.holland import Cycle
 from gymlcs.analysis import pictures
 from gymlcs.cli import _app
+from gymlcs.engine.protocol import Inspectable
 from gymlcs.engine.rule import Explanation, Rule, Rules
 from gymlcs.engine.settings import SpaceSettings
 from gymlcs.engine.vector import VectorView
@@ -28,6 +29,9 @@ MODULES = [gymlcs, gymlcs.agents, gymlcs.sklearn, gymlcs.training, gymlcs.wrappe
 BASES = {gymlcs.agents: gymlcs.Agent, gymlcs.wrappers: gym.Wrapper, gymlcs.sklearn: BaseEstimator}
 MADE = {"set_score_request"}
 """By scikit-learn, for each estimator."""
+INTERNAL = {*vars(Inspectable), "of", "take_review", "share_present", "class_probabilities"}
+INTERNAL |= {"fit_table", "without_examples", "example_count", "keep_only"}
+"""What agents offer to the layers above them, and the manual does not show."""
 RETURNED = [Answer, Cycle, Explanation, Rule, Rules, VectorView]
 """Public calls give these, so their members are public but not their constructors."""
 
@@ -47,7 +51,10 @@ def public_objects():
 def members(owner, kind, base):
     for name, found in inspect.getmembers(kind):
         is_code = inspect.isfunction(found) or isinstance(found, property)
-        if is_code and not name.startswith("_") and not (hasattr(base, name) or name in MADE):
+        is_hidden = (
+            name.startswith("_") or name in MADE or (base is gymlcs.Agent and name in INTERNAL)
+        )
+        if is_code and not (is_hidden or hasattr(base, name)):
             yield f"{owner}.{name}", found
 
 

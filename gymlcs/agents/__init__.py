@@ -6,18 +6,18 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:  # for editors and type checkers, which cannot follow `__getattr__`
     from gymlcs.agents.accuracy.axcs import AXCS as AXCS
     from gymlcs.agents.accuracy.exstracs.agent import ExSTraCS as ExSTraCS
-    from gymlcs.agents.accuracy.fuzzy_ucs.agent import FuzzyUCS as FuzzyUCS
+    from gymlcs.agents.accuracy.fuzzy_ucs import FuzzyUCS as FuzzyUCS
     from gymlcs.agents.accuracy.ucs import UCS as UCS
     from gymlcs.agents.accuracy.xcs.agent import XCS as XCS
     from gymlcs.agents.accuracy.xcsf import XCSF as XCSF
-    from gymlcs.agents.accuracy.xcsm.agent import XCSM as XCSM
-    from gymlcs.agents.accuracy.xcsm.agent import XCSMH as XCSMH
+    from gymlcs.agents.accuracy.xcsm import XCSM as XCSM
+    from gymlcs.agents.accuracy.xcsm import XCSMH as XCSMH
     from gymlcs.agents.accuracy.ycs import YCS as YCS
     from gymlcs.agents.anticipatory.acs import ACS as ACS
     from gymlcs.agents.anticipatory.acs2.agent import ACS2 as ACS2
     from gymlcs.agents.anticipatory.bacs.agent import BACS as BACS
     from gymlcs.agents.anticipatory.beacs.agent import BEACS as BEACS
-    from gymlcs.agents.anticipatory.latent.macs.agent import MACS as MACS
+    from gymlcs.agents.anticipatory.latent.macs import MACS as MACS
     from gymlcs.agents.anticipatory.latent.yacs import YACS as YACS
     from gymlcs.agents.anticipatory.latent.ycsl import YCSL as YCSL
     from gymlcs.agents.anticipatory.xacs import XACS as XACS
@@ -28,16 +28,16 @@ if TYPE_CHECKING:  # for editors and type checkers, which cannot follow `__getat
     from gymlcs.agents.pittsburgh.escs.agent import ESCS as ESCS
     from gymlcs.agents.pittsburgh.ls1.agent import LS1 as LS1
     from gymlcs.agents.policy_gradient.agent import PGCS as PGCS
-    from gymlcs.agents.q_learning.agent import QLearning as QLearning
+    from gymlcs.agents.q_learning import QLearning as QLearning
     from gymlcs.agents.rule_list import RuleList as RuleList
-    from gymlcs.agents.strength.early.animat import Animat as Animat
-    from gymlcs.agents.strength.early.boole import BOOLE as BOOLE
-    from gymlcs.agents.strength.early.boole import NEWBOOLE as NEWBOOLE
-    from gymlcs.agents.strength.early.scs.agent import SCS as SCS
-    from gymlcs.agents.strength.holland.agent import HollandCS as HollandCS
+    from gymlcs.agents.strength.animat import Animat as Animat
+    from gymlcs.agents.strength.boole import BOOLE as BOOLE
+    from gymlcs.agents.strength.boole import NEWBOOLE as NEWBOOLE
+    from gymlcs.agents.strength.holland import HollandCS as HollandCS
     from gymlcs.agents.strength.sbxcs import SBXCS as SBXCS
-    from gymlcs.agents.strength.zcs.agent import ZCS as ZCS
-    from gymlcs.agents.strength.zcs.agent import ZCSM as ZCSM
+    from gymlcs.agents.strength.scs import SCS as SCS
+    from gymlcs.agents.strength.zcs import ZCS as ZCS
+    from gymlcs.agents.strength.zcs import ZCSM as ZCSM
     from gymlcs.engine.agent import Agent
 
 _MODULES = {
@@ -45,29 +45,29 @@ _MODULES = {
     "XCS": "accuracy.xcs.agent",
     "XCSF": "accuracy.xcsf",
     "ACS2": "anticipatory.acs2.agent",
-    "QLearning": "q_learning.agent",
-    "XCSM": "accuracy.xcsm.agent",
-    "XCSMH": "accuracy.xcsm.agent",
-    "ZCS": "strength.zcs.agent",
-    "ZCSM": "strength.zcs.agent",
-    "HollandCS": "strength.holland.agent",
-    "SCS": "strength.early.scs.agent",
-    "BOOLE": "strength.early.boole",
-    "NEWBOOLE": "strength.early.boole",
-    "Animat": "strength.early.animat",
+    "QLearning": "q_learning",
+    "XCSM": "accuracy.xcsm",
+    "XCSMH": "accuracy.xcsm",
+    "ZCS": "strength.zcs",
+    "ZCSM": "strength.zcs",
+    "HollandCS": "strength.holland",
+    "SCS": "strength.scs",
+    "BOOLE": "strength.boole",
+    "NEWBOOLE": "strength.boole",
+    "Animat": "strength.animat",
     "MCS": "mcs",
     "YCS": "accuracy.ycs",
     "SBXCS": "strength.sbxcs",
     "AXCS": "accuracy.axcs",
     "UCS": "accuracy.ucs",
     "ExSTraCS": "accuracy.exstracs.agent",
-    "FuzzyUCS": "accuracy.fuzzy_ucs.agent",
+    "FuzzyUCS": "accuracy.fuzzy_ucs",
     "ACS": "anticipatory.acs",
     "XACS": "anticipatory.xacs",
     "BACS": "anticipatory.bacs.agent",
     "BEACS": "anticipatory.beacs.agent",
     "YACS": "anticipatory.latent.yacs",
-    "MACS": "anticipatory.latent.macs.agent",
+    "MACS": "anticipatory.latent.macs",
     "YCSL": "anticipatory.latent.ycsl",
     "LS1": "pittsburgh.ls1.agent",
     "ESCS": "pittsburgh.escs.agent",

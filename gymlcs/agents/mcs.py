@@ -16,14 +16,12 @@ from gymlcs.compiled import kernel
 from gymlcs.compiled.migration import Migrations
 from gymlcs.engine import settings as shared
 from gymlcs.engine.episode import NO_ACTION, Episode, Task
-from gymlcs.engine.equations import widrow_hoff
 from gymlcs.engine.learner import Learner, any_legal, best
-from gymlcs.engine.rule_agent import RuleAgent
-from gymlcs.engine.rules.population import Population
-from gymlcs.engine.rules.record import from_common_record, rule_record
 from gymlcs.engine.settings import probability, setting
-from gymlcs.engine.sizing import sized_for
-from gymlcs.engine.strength import StrengthLearner
+from gymlcs.population.agent import RuleAgent, sized_for
+from gymlcs.population.equations import widrow_hoff
+from gymlcs.population.population import Population, from_common_record, rule_record
+from gymlcs.population.strength import StrengthLearner
 
 INITIAL_FITNESS = 10.0
 _TICKETS = 2.0**24  # the roulette takes whole tickets, so fractions are scaled up

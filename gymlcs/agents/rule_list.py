@@ -1,26 +1,25 @@
 """A frozen policy: a list in which the first matching rule decides."""
 
+from collections.abc import Sequence
 from itertools import compress
 from typing import Annotated, Any, Self
 
 import numpy as np
 from gymnasium import Space
 
-from gymlcs.compiled import kernel
 from gymlcs.compiled.migration import Migrations, SavedState
 from gymlcs.engine import format_1
 from gymlcs.engine import settings as shared
 from gymlcs.engine.carried import taking_rules
 from gymlcs.engine.compiled_agent import CompiledAgent
-from gymlcs.engine.decision_list import DecisionList
-from gymlcs.engine.episode import Episode, Task
+from gymlcs.engine.episode import Episode
+from gymlcs.engine.given_rules import Record, checked_number, read_rules
 from gymlcs.engine.learner import Learner
-from gymlcs.engine.list_loader import MAX_WATCHED, compiled_list
 from gymlcs.engine.rule import Rule, Rules, RuleSource
-from gymlcs.engine.rule_agent import Record, checked_number, read_rules
 from gymlcs.engine.settings import count, setting
 from gymlcs.engine.stated import record_of, then_in_words
 from gymlcs.engine.writes import named_write, parse_write, write_in_words
+from gymlcs.lists.player import ListLearner
 from gymlcs.model import text as texts
 from gymlcs.model.actions import Constant, parse_action
 from gymlcs.model.language import Language
@@ -29,7 +28,6 @@ from gymlcs.model.policy import Clause, Policy
 from gymlcs.model.records import tests_in
 from gymlcs.model.review import Review, annotated
 from gymlcs.model.shadows import living
-from gymlcs.model.tests import Earlier, LastAction
 
 _SPARE_RULES = 200
 Entry = tuple[Clause, float, float]
@@ -50,62 +48,16 @@ class RuleListSettings(shared.SpaceSettings):
     ] = False
 
 
-class ListEpisode(Episode):
-    def __init__(self, task: Task, recalls: bool) -> None:
-        super().__init__(task, notes=MAX_WATCHED)
-        self.recalls = recalls
-
-    @property
-    def memory_size(self) -> int:
-        remembers = self.recalls or self.layout.width > self.observed
-        return super().memory_size if remembers else 0
-
-
-class ListLearner(Learner):
-    """Learns nothing."""
-
-    rules: DecisionList
-
-    def __init__(self, task: Task, config: Any) -> None:
-        super().__init__(task, config)
-        self.rules, self.recalls = DecisionList(task.language), False
-        self.entries: list[Entry] = []
-        self.review: Review | None = None
-
-    def new_episode(self) -> Episode:
-        return ListEpisode(self.task, self.recalls)
-
-    @kernel
-    def prepare(self, episode: Episode) -> None:
-        pass
-
-    @kernel
-    def choose(self, episode: Episode) -> int:
-        return self.rules.decide(episode)
-
-    @kernel
-    def commit(self, episode: Episode) -> None:
-        """An action that was given leaves the memory as the list's own would."""
-        if episode.forced:
-            self.rules.decide(episode)
-
-    @kernel
-    def decide(self, episode: Episode, deterministic: bool) -> int:
-        return self.rules.decide(episode)
-
-    @kernel
-    def learn(self, episode: Episode, reward: float, terminated: bool, truncated: bool) -> None:
-        pass
-
-
 class RuleList(CompiledAgent):
     """A policy that a person can read and edit: the first matching rule whose action is legal
     decides. `compact` and `distill` return one. It never learns or explores.
     """
 
     Settings = RuleListSettings
-    real_actions = True
+    real_actions, learns, scales_by_bounds = True, False, False
     migrations = Migrations("RuleList", format_1.convert_rule_list)
+    _entries: Sequence[Entry] = ()
+    _review: Review | None = None
 
     @classmethod
     def from_text(
@@ -119,13 +71,13 @@ class RuleList(CompiledAgent):
         if not isinstance(text, str):
             raise TypeError(f"from_text takes the text itself, not {type(text).__name__}")
         settings = texts.settings_in(text) | settings
-        language = cls(observation_space, action_space, **settings)._language
+        language = cls(observation_space, action_space, **settings).language
         written = texts.constraints_in(text, language) + texts.constraints_in_words(language)
         settings["constraints"] = list(dict.fromkeys(written)) or None
-        return cls._of(Policy(language, texts.clauses_in(text, language)), **settings)
+        return cls.of(Policy(language, texts.clauses_in(text, language)), **settings)
 
     @classmethod
-    def _of(cls, policy: Policy, entries: list[Entry] | None = None, **settings: Any) -> Self:
+    def of(cls, policy: Policy, entries: list[Entry] | None = None, **settings: Any) -> Self:
         """The list of a policy's living rules; or of these, with their predictions and shares."""
         language = policy.language
         if entries is None:
@@ -143,51 +95,47 @@ class RuleList(CompiledAgent):
     @property
     def review(self) -> Review | None:
         """What `distill`, `solve` or `compact` measured of these rules. `print` shows it."""
-        return self._learner.review
+        return self._review
 
-    def _take_review(self, review: Review) -> None:
-        learner = self._learner
-        learner.review = review
-        for place, share in enumerate(review.shares):
-            learner.entries[place] = *learner.entries[place][:2], share
+    def take_review(self, review: Review) -> None:
+        self._review = review
+        if review.shares:
+            pairs = zip(self._entries, review.shares, strict=True)
+            self._entries = [(clause, value, share) for (clause, value, _), share in pairs]
 
     def __str__(self) -> str:
         return annotated(self._policy(), self.review or Review())
 
     def __repr__(self) -> str:
-        size = len(self._learner.entries)
+        size = len(self._entries)
         return f"<RuleList of {size:,} rule{'s' * (size != 1)}>"
 
     def _learner_class(self) -> type[Learner]:
         return ListLearner
 
     def _policy(self) -> Policy:
-        return Policy(self._language, [clause for clause, _, _ in self._learner.entries])
+        return Policy(self.language, [clause for clause, _, _ in self._entries])
 
     def _install(self, entries: list[Entry]) -> None:
         if len(entries) > (limit := self.config.population_size):
             raise ValueError(f"{len(entries)} rules exceed population_size {limit}")
-        learner, clauses = self._learner, [clause for clause, _, _ in entries]
-        values = [prediction for _, prediction, _ in entries]
-        learner.rules = compiled_list(Policy(self._language, clauses), values)
-        tests = (test for clause in clauses for test in clause.tests)
-        learner.recalls = any(isinstance(test, LastAction | Earlier) for test in tests)
-        learner.version += 1
-        learner.entries, learner.review = entries, None
+        policy = Policy(self.language, [clause for clause, _, _ in entries])
+        self._learner.take(policy, [prediction for _, prediction, _ in entries])
+        self._entries, self._review = entries, None
         self._forget_predictors()
 
     def rules(self) -> Rules:
-        return Rules._under(self._language, map(self._rule, self._learner.entries))
+        return Rules._under(self.language, map(self._rule, self._entries))
 
     def _matching_rules(self, episode: Episode) -> Rules:
-        flags = np.zeros(len(self._learner.entries), bool)
+        flags = np.zeros(len(self._entries), bool)
         self._learner.rules.mark_matches(episode, flags)
-        return Rules._under(self._language, map(self._rule, compress(self._learner.entries, flags)))
+        return Rules._under(self.language, map(self._rule, compress(self._entries, flags)))
 
     def _rule(self, entry: Entry) -> Rule:
         clause, prediction, share = entry
         assert clause.action is not None
-        record = record_of(clause, self._language)
+        record = record_of(clause, self.language)
         then = then_in_words(clause, record)
         if self.config.register_bits:
             record["writes"] = named_write(self._learner.task, *clause.write)
@@ -209,17 +157,17 @@ class RuleList(CompiledAgent):
 
     def _entry(self, unread: Record) -> Entry:
         checked_number("numerosity", unread.pop("numerosity", 1), 1, 2**31 - 1, whole=True)
-        tests = tests_in(unread.pop("condition"), self._language)
-        action = _action(unread.pop("action"), self._language)
+        tests = tests_in(unread.pop("condition"), self.language)
+        action = _action(unread.pop("action"), self.language)
         write = parse_write(self._learner.task, unread.pop("writes", {}))
         estimates = _estimates(unread.pop("prediction", 0.0), unread.pop("share", 0.0))
         return Clause(tests, action, write=write), *estimates
 
     def population_figures(self) -> dict[str, float]:
-        return {"rules": len(self._learner.entries), "numerosity": len(self._learner.entries)}
+        return {"rules": len(self._entries), "numerosity": len(self._entries)}
 
     def _snapshot(self) -> dict[str, Any]:
-        rules = [[clause.to_json(), *estimates] for clause, *estimates in self._learner.entries]
+        rules = [[clause.to_json(), *estimates] for clause, *estimates in self._entries]
         review = {"review": self.review._to_json()} if self.review else {}
         return super()._snapshot() | {"rules": rules} | review
 
@@ -227,7 +175,7 @@ class RuleList(CompiledAgent):
         rules = state.document("rules")
         self._install([(Clause.from_json(rule), *_estimates(*rest)) for rule, *rest in rules])
         if state.keys_of("review"):
-            self._learner.review = Review._from_json(state.document("review"), len(rules))
+            self._review = Review._from_json(state.document("review"), len(rules))
         super()._restore(state)
 
 

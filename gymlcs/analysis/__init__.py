@@ -1,1 +1,1 @@
-"""What to do with a trained agent: compact it, export it and draw it."""
+"""Pictures and films of what an agent has learned."""

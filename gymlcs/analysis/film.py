@@ -1,6 +1,7 @@
 """Plays a policy, and draws each moment beside the rule that decides it."""
 
 import io
+import math
 import textwrap
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -10,8 +11,9 @@ from matplotlib import font_manager
 from PIL import Image, ImageDraw, ImageFont
 
 from gymlcs.agents.rule_list import RuleList
-from gymlcs.training.fit import check_fit
+from gymlcs.training.checks import check_fit
 from gymlcs.training.normalise import normalised
+from gymlcs.training.rollout import Rollout
 
 HEIGHT, _PANEL, _MARGIN, _FONT_SIZE, _LINE, _COLUMNS = 320, 440, 16, 16, 22, 42
 _MOST_LINES = 9
@@ -25,17 +27,15 @@ def frames(agent: Any, env: Any, episodes: int, seed: int) -> Iterator[Image.Ima
     )
     check_fit(agent, world)
     for episode in range(1, episodes + 1):
-        observation, info = world.reset(seed=seed + episode - 1)
-        state, step, earned, ended = None, 0, 0.0, False
-        while True:
-            status = f"Episode {episode}, step {step}, return {earned:.4g}"
-            why = ("The episode is over.", "") if ended else reason(agent, observation, state, info)
-            yield _frame(world.render(), status, *why, font)
-            if ended:
-                break
-            action, state = agent.predict(observation, state, info=info)
-            observation, reward, terminated, truncated, info = world.step(action)
-            step, earned, ended = step + 1, earned + reward, terminated or truncated
+        rollout = Rollout(agent, world, seed + episode - 1)
+        for _ in rollout.steps(math.inf):
+            why = reason(agent, rollout.observation, rollout.state, rollout.info)
+            yield _frame(world.render(), _status(episode, rollout), *why, font)
+        yield _frame(world.render(), _status(episode, rollout), "The episode is over.", "", font)
+
+
+def _status(episode: int, rollout: Rollout) -> str:
+    return f"Episode {episode}, step {rollout.length}, return {rollout.earned:.4g}"
 
 
 def reason(agent: Any, observation: Any, state: Any, info: Any) -> tuple[str, str]:

@@ -80,7 +80,7 @@ def _move(agent: Agent, observation: Any) -> tuple[int, float]:
     try:
         explanation = agent.explain(observation)
     except NotImplementedError:  # a user's own agent need not explain itself
-        return agent.predict(observation)[0], np.nan
+        return agent.predict(observation, None)[0], np.nan
     return explanation.action, explanation.values[explanation.action]
 
 

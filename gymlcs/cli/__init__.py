@@ -11,18 +11,7 @@ from typing import Annotated
 import typer
 
 from gymlcs import __version__
-from gymlcs.cli import (
-    catalogue,
-    compiling,
-    experiments,
-    messages,
-    output,
-    reading,
-    solving,
-    tables,
-    training,
-    watching,
-)
+from gymlcs.cli import catalogue, experiments, output, reading, solving, tables, training, watching
 from gymlcs.cli.options import INTERRUPTED
 
 __all__ = ["main"]
@@ -66,7 +55,7 @@ for _command in (
     experiments.tune,
 ):
     _app.command()(output.reserved()(_command))
-_app.command("compile")(output.reserved()(compiling.compile_agents))
+_app.command("compile")(output.reserved()(catalogue.compile_agents))
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -79,12 +68,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*is out of date")  # Gymnasium's error says so too
-            warnings.showwarning = messages.show_warning
+            warnings.showwarning = output.show_warning
             return command.main(arguments, "gymlcs", standalone_mode=False) or 0
     except KeyboardInterrupt:
         return INTERRUPTED
     except Exception as error:
         if os.environ.get("GYMLCS_TRACEBACK"):
             raise
-        messages.show_error(error)
+        output.show_error(error)
         return getattr(error, "exit_code", 1)

@@ -68,7 +68,7 @@ def rules(
         file, env_id, compact, env_arguments, wrappers, tolerance=tolerance, max_rules=max_rules
     )
     found = agent.rules()
-    language = getattr(agent, "agent", agent)._language  # a table's model holds its agent
+    language = getattr(agent, "agent", agent).language  # a table's model holds its agent
     rearranged = top or sort or ascending
     if sort or ascending:
         found = found.sorted_by(sort or "numerosity", ascending=ascending)

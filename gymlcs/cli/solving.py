@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Exit, Option
+from typer import Option
 
 import gymlcs
 from gymlcs.cli import options, output
-from gymlcs.cli.training import back_up, environment, is_text, load_for
+from gymlcs.cli.training import environment, is_text, load_for, stoppable
 
 MaxRules = Annotated[int | None, options.count_option(help="The most rules, counting the ELSE.")]
 _SUFFIXES = ".txt", ".lcs", ".py"
@@ -31,23 +31,22 @@ def solve(
 ) -> None:
     """Find a short list of rules for an environment, with the learner chosen for you.
 
-    Ctrl-C gives the best so far.
+    Ctrl-C, SIGTERM or an error in the environment gives the best so far.
     """
-    from gymlcs.experiments.lookup import env_factory, wrapped
-    from gymlcs.experiments.solving.solve import solved
+    from gymlcs.solving.solve import solved
+    from gymlcs.training.factories import env_factory, wrapped
 
     make_env = wrapped(env_factory(env_id, options.values(env_arguments), Path()), wrappers)
     if out:
         out.parent.mkdir(parents=True, exist_ok=True)  # a failure should not wait for the race
-    solution = solved(make_env, steps, seed, max_rules, constraints or None, jobs)
-    output.show(solution)
-    if out:
-        stem = out.with_suffix("") if out.suffix.lower() in _SUFFIXES else out
-        for suffix in _SUFFIXES:
-            _write(solution.policy, Path(f"{stem}{suffix}"))
-        output.show(f"# Written: {', '.join(f'{stem}{suffix}' for suffix in _SUFFIXES)}")
-    if solution.interrupted:
-        raise Exit(options.INTERRUPTED)
+    stem = out.with_suffix("") if out and out.suffix.lower() in _SUFFIXES else out
+    files = [Path(f"{stem}{suffix}") for suffix in _SUFFIXES if out]
+    with stoppable() as stop:
+        solution = solved(make_env, steps, seed, max_rules, constraints or None, jobs)
+        with stop.forcible(False):
+            _deliver(solution, solution.policy, files)
+        if files:
+            output.show(f"# Written: {', '.join(map(str, files))}")
 
 
 def distill(
@@ -72,21 +71,24 @@ def distill(
     """Find a short list of rules that earns a saved agent's return."""
     if out and out.exists() and out.samefile(file) and not is_text(file):
         raise ValueError(f"--out would overwrite the teacher, {file}")
-    with environment(env_id, env_arguments, seed, wrappers) as env:
-        policy = gymlcs.distill(
-            load_for(file, env), env, max_rules=max_rules, steps=steps, seed=seed
-        )
-    output.show(policy)
     if out:
-        _write(policy, out)
+        out.parent.mkdir(parents=True, exist_ok=True)
+    with environment(env_id, env_arguments, seed, wrappers) as env, stoppable() as stop:
+        teacher = load_for(file, env)
+        policy = gymlcs.distill(teacher, env, max_rules=max_rules, steps=steps, seed=seed)
+        with stop.forcible(False):
+            _deliver(policy, policy, [out] if out else [])
 
 
-def _write(policy: Any, file: Path) -> None:
-    """In the form that the suffix names. What was there may have been edited, and is kept."""
-    back_up(file)
-    if file.suffix.lower() == ".lcs":
-        file.parent.mkdir(parents=True, exist_ok=True)
-        policy.save(file)
-    else:
-        module = file.suffix.lower() == ".py"
-        output.deliver(gymlcs.export_python(policy) if module else policy.to_text(), file)
+def _deliver(result: Any, policy: Any, files: list[Path]) -> None:
+    """A closed pipe does not cost the files, nor a full disk the printed list."""
+    try:
+        output.show(result)
+    finally:
+        for file in files:
+            if file.suffix.lower() == ".lcs":
+                output.make_room(file)
+                policy.save(file)
+            else:
+                module = file.suffix.lower() == ".py"
+                output.deliver(gymlcs.export_python(policy) if module else policy.to_text(), file)

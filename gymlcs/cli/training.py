@@ -1,7 +1,6 @@
 """`gymlcs train` and `gymlcs evaluate`."""
 
 import re
-import signal
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import partial
@@ -12,8 +11,7 @@ from gymnasium import Env
 from typer import Argument, Exit, Option
 
 import gymlcs
-from gymlcs import atomic
-from gymlcs.cli import messages, options, output
+from gymlcs.cli import options, output
 
 EPISODES = 100
 
@@ -40,10 +38,10 @@ def train(
 ) -> None:
     """Train an agent, then evaluate it.
 
-    Ctrl-C stops training and saves to --out.
+    Ctrl-C, SIGTERM or an error stops training, and what was learned is saved to --out.
     """
-    from gymlcs.experiments.lookup import find_agent
     from gymlcs.training import Checkpoint
+    from gymlcs.training.factories import find_agent
 
     if resume_from and not resume:
         raise ValueError(f"unexpected argument {resume_from}: did you mean --out or --resume?")
@@ -63,25 +61,28 @@ def train(
         agent = find_agent(agent_name)(env.observation_space, env.action_space, seed=seed, **given)
         if source:
             agent = _resumed(source, env, agent, list(given))
-        with _stop_on_ctrl_c() as stop:
+        with stoppable() as stop:
             callbacks: list[Any] = [stop]
             if out:
                 callbacks.append(Checkpoint(out, every=checkpoint_every))
                 if not (source and source.resolve() == out.resolve()):
-                    back_up(out)
+                    output.make_room(out)  # a forgotten --resume loses nothing
                 agent.save(out)  # a failure to save should not wait for the training
-            history = gymlcs.train(agent, env, steps=steps, seed=seed, callbacks=callbacks)
-
-        rules = agent.population_figures().get("rules")
-        output.show(
-            f"{'Interrupted after' if stop.asked else 'Trained for'} {history.steps:,} steps "
-            f"({history.episodes:,} episodes){'' if rules is None else f', {rules:,} rules'}."
-        )
-        _print_method(agent)
-        if out:
-            output.show(f"Saved to {out}.")
-        if stop.asked:
-            raise Exit(options.INTERRUPTED)
+            try:
+                history = gymlcs.train(agent, env, steps=steps, seed=seed, callbacks=callbacks)
+            except (Exception, KeyboardInterrupt):
+                if out:  # `Checkpoint` has seen to that
+                    output.show(f"Training was stopped, and {out} holds its last whole state.")
+                raise
+            rules = agent.population_figures().get("rules")
+            began = "Interrupted after" if stop.cause else "Trained for"
+            output.show(
+                f"{began} {history.steps:,} steps ({history.episodes:,} episodes)"
+                f"{'' if rules is None else f', {rules:,} rules'}."
+            )
+            _print_method(agent)
+            if out:
+                output.show(f"Saved to {out}.")
         _print_evaluation(agent, env, EPISODES, seed)
 
 
@@ -110,12 +111,13 @@ def environment(
     env_id: str, arguments: list[str] | None, seed: int = 0, wrappers: list[str] | None = None
 ) -> Iterator[Env]:
     """The environment that a command names, repeatable even if it draws from `np.random`."""
-    from gymlcs.experiments.lookup import make_env, wrapped
+    from gymlcs.training.factories import make_env, wrapped
     from gymlcs.training.global_random import global_seed
+    from gymlcs.training.normalise import normalised
 
     make = wrapped(partial(make_env, env_id, options.values(arguments)), wrappers)
     with global_seed(seed, "command"), closing(make()) as env:
-        yield env
+        yield normalised(env).env  # in real units
 
 
 def _print_method(agent: Any) -> None:
@@ -136,12 +138,15 @@ def _print_method(agent: Any) -> None:
 
 def _print_review(agent: Any, env: Env, seed: int) -> None:
     from gymlcs.agents import RuleList
-    from gymlcs.analysis.distillation.arena import Arena
-    from gymlcs.analysis.reviewing import MOST_STEPS, review
+    from gymlcs.solving.review import MOST_STEPS, review
+    from gymlcs.training.simulator import Simulator
 
     if not (isinstance(agent, RuleList) and agent.rules()):
         raise ValueError("--review needs a list of rules, such as `gymlcs distill` makes")
-    review(agent, Arena(env, MOST_STEPS, seed))
+    simulator = Simulator(env, MOST_STEPS, seed, affordable=MOST_STEPS // 6)
+    agent.take_review(review(agent.greedy_policy(), simulator))
+    if simulator.stop.cause:
+        raise simulator.stop.cause
     output.show(f"{agent}\n")
 
 
@@ -164,7 +169,7 @@ def load_for(file: Path, env: Env) -> Any:
     """The agent in `file`, or the list of rules that it spells out. Either must fit `env`."""
     from gymlcs.loading import agent_or_model
     from gymlcs.model.constraints import NoLegalAction
-    from gymlcs.training.fit import misfit
+    from gymlcs.training.checks import misfit
     from gymlcs.training.normalise import normalised
 
     agent: Any = _written_list(file, env) if is_text(file) else agent_or_model(file)
@@ -176,7 +181,7 @@ def load_for(file: Path, env: Env) -> Any:
             raise ValueError(cause)
         if agent.action_space != env.action_space:
             raise ValueError(f"it acts in {agent.action_space}, not {env.action_space}")
-        agent.predict(observation, info=info)
+        agent.predict(observation, None, info=info)
     except NoLegalAction as error:
         raise ValueError(f"{file}: {error}") from None
     except (TypeError, ValueError) as error:
@@ -201,9 +206,11 @@ def _written_list(file: Path, env: Env) -> Any:
         raise ValueError(f"{file} is neither a saved gymlcs agent nor a text in UTF-8") from None
     except ValueError as error:
         raise ValueError(f"{file}: {error}") from None
-    if policy._policy().clauses[-1].tests and not re.search(r"(?im)^\s*else\s+(?!if\s)", text):
+    if policy.greedy_policy().clauses[-1].tests and not re.search(
+        r"(?im)^\s*else\s+(?!if\s)", text
+    ):
         ending = policy.to_text().splitlines()[-1]
-        messages.show_warning(f"{file} has no ELSE, so it is read as if it ended in: {ending}")
+        output.show_warning(f"{file} has no ELSE, so it is read as if it ended in: {ending}")
     return policy
 
 
@@ -225,7 +232,7 @@ def _list_in(text: str, env: Env) -> Any:
 
 def _known_names(env: Env, own: dict[str, Any]) -> dict[str, Any]:
     """Our names for a known task, as far as the user's own settings leave room for them."""
-    from gymlcs.analysis.names import names_for
+    from gymlcs.training.known_tasks import names_for
 
     known = {name: words for name, words in names_for(env).items() if name not in own}
     if "action_bins" in own:
@@ -235,7 +242,7 @@ def _known_names(env: Env, own: dict[str, Any]) -> dict[str, Any]:
 
 def _resumed(file: Path, env: Env, asked: Any, setting_names: list[str]) -> Any:
     """Load the agent in `file`, which must be what the command line asks for."""
-    from gymlcs.engine.operators.agent import supply
+    from gymlcs.population.operators.agent import supply
 
     if is_text(file):
         raise ValueError(f"{file} is not a saved gymlcs agent, so its training cannot be resumed")
@@ -250,31 +257,16 @@ def _resumed(file: Path, env: Env, asked: Any, setting_names: list[str]) -> Any:
     return agent
 
 
-def back_up(file: Path) -> None:
-    """A forgotten --resume loses nothing, however often it is forgotten."""
-    if backup := atomic.back_up(file):
-        output.show(f"The previous {file} is kept as {backup}.")
-
-
-class _StopRequest:
-    every = 20
-    asked = False
-
-    def __call__(self, state: object) -> bool:
-        return self.asked
-
-
 @contextmanager
-def _stop_on_ctrl_c() -> Iterator[_StopRequest]:
-    """Yield a callback that stops training between two steps, where the agent is whole."""
-    stop = _StopRequest()
+def stoppable() -> Iterator[Any]:
+    """For a command that saves its work when it is stopped, and only then ends as it should."""
+    from gymlcs.training.stopping import Terminated, stop_on_signals
 
-    def ask(*_: object) -> None:
-        stop.asked = True
-        signal.signal(signal.SIGINT, previous)  # a second Ctrl-C stops at once
-
-    previous = signal.signal(signal.SIGINT, ask)
-    try:
+    with stop_on_signals() as stop:
         yield stop
-    finally:
-        signal.signal(signal.SIGINT, previous)
+    if stop.error:
+        raise stop.error
+    if stop.cause:
+        raise Exit(
+            options.TERMINATED if isinstance(stop.cause, Terminated) else options.INTERRUPTED
+        )

@@ -6,7 +6,6 @@ from typing import Annotated
 
 from typer import Option
 
-from gymlcs import atomic
 from gymlcs.cli import options, output
 from gymlcs.cli.training import environment, load_for
 
@@ -41,7 +40,6 @@ def watch(
         if not out:
             film.show(frames, rate)
             return
-        out.parent.mkdir(parents=True, exist_ok=True)
-        atomic.write(out, film.as_gif(islice(frames, MOST_FRAMES), rate))
+        output.write(out, film.as_gif(islice(frames, MOST_FRAMES), rate))
         cut = f", which holds only the first {MOST_FRAMES:,} frames" * bool(next(frames, None))
     output.show(f"Wrote {out}{cut}.")

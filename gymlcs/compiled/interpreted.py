@@ -18,7 +18,6 @@ from typing import Any
 import numpy as np
 
 from gymlcs.compiled.bits import signed
-from gymlcs.compiled.objects import AnyObject
 
 structs: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
 """By address."""
@@ -39,8 +38,6 @@ def program(function: FunctionType, examples: tuple[Any, ...]) -> Callable[..., 
 def _conversion(example: Any) -> Callable[[Any], Any]:
     if type(example) in (bool, int, float):
         return type(example)
-    if type(example) is AnyObject:
-        return lambda value: value
     return lambda value: structs[value] if type(value) is int else value
 
 

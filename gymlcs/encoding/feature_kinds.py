@@ -12,7 +12,9 @@ from numpy.typing import NDArray
 
 from gymlcs.encoding.attributes import Attribute
 from gymlcs.encoding.leaves import Leaf
-from gymlcs.envs.table import AS_DECLARED, LEFT_OUT, TWO_VALUES, WHOLE
+
+AS_DECLARED, WHOLE, TWO_VALUES, LEFT_OUT = "as declared", "whole", "two values", "left out"
+"""The `feature_kinds` of a space. Saved files hold these words."""
 
 
 def kinds_in(leaves: Sequence[Leaf]) -> list[str]:

@@ -3,21 +3,27 @@
 import functools
 import math
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
+from gymlcs.compiled import Floats, entry_point, kernel
 from gymlcs.encoding.attributes import MAX_SYMBOL_VALUES, Attribute, named
-from gymlcs.encoding.reader import Path, Reader, Writer
+
+Path = tuple[Any, ...]
+Writer = Callable[[Any], bool]
+"""The hot path: copies an observation, or a part of one, into the row that it was made for. It
+returns False for a form that it leaves to `numbers`, which then converts that or refuses it.
+"""
 
 _SCALARS = (int, float, np.integer, np.floating, np.bool_)
 _SEQUENCES = (list, tuple, deque)
 _NESTED = (*_SEQUENCES, np.ma.MaskedArray)
-_UNCOMPILED = "eg"
-"""Kernels know neither half nor extended precision."""
+_WHOLE_NUMBERS = frozenset({int, bool, np.int64, np.int32})
+_NUMBERS = _WHOLE_NUMBERS | {float, np.float64, np.float32}
 
 
 class Leaf:
@@ -91,30 +97,68 @@ class Leaf:
                 array = array.astype(self.space.dtype, copy=False)
         return array.reshape(*batch, math.prod(self.shape))
 
-    @property
-    def is_plain(self) -> bool:
-        """Whether its attributes are its own numbers, which a `Reader` can copy."""
-        return type(self).writer is Leaf.writer and self.space.dtype.char not in _UNCOMPILED
-
     def writer(self, row: NDArray[np.float64], batches: bool = False) -> Writer:
         """With `batches`, an extra axis makes a batch, even of one, and is left to `numbers`."""
-        if self.space.dtype.char not in _UNCOMPILED:
-            return Reader(self.space, {(): 0}, row, batches).writer()
+        shape, dtype, array = self.shape, self.space.dtype, np.ndarray
+        target, cells, convert = row.reshape(shape), row.data, self._converter(row, batches)
 
-        def write(part: Any) -> bool:
+        def write_array(part: Any) -> bool:
+            if type(part) is array and part.dtype is dtype and part.shape == shape:
+                target[...] = part
+                return True
+            return convert(part)
+
+        def write_symbol(part: Any) -> bool:
+            if type(part) in _WHOLE_NUMBERS and -(2**53) < part < 2**53:
+                cells[0] = part
+                return True
+            return convert(part)
+
+        return write_symbol if isinstance(self.space, spaces.Discrete) else write_array
+
+    def _converter(self, row: NDArray[np.float64], batches: bool) -> Writer:
+        """For any other form than the space's own. Flat lists and other dtypes are common."""
+        shape, target, code = self.shape, row.reshape(self.shape), self.space.dtype.char
+        round_to_single = functools.cache(lambda: entry_point(_round_to_single, row))
+
+        def convert(part: Any) -> bool:
+            if type(part) in (list, tuple) and _NUMBERS.issuperset(map(type, part)):
+                part = np.array(part)
+            fits = type(part) is np.ndarray and part.shape == shape and part.dtype.kind in "biuf"
+            if fits and code != "e":
+                target[...] = part
+                return code != "f" or round_to_single()(row)
             try:
+                if batches and np.ndim(_without_masks(part)) > len(shape):
+                    return False
                 row[:] = Leaf.numbers(self, part, ())
             except (ValueError, TypeError):
                 return False
-            return not batches or np.ndim(part) <= len(self.shape)
+            return True
 
-        return write
+        return convert
 
     def part(self, numbers: NDArray[Any]) -> Any:
         """The inverse of `numbers`, for one observation."""
         if isinstance(self.space, spaces.Discrete):
             return int(numbers[0])
         return numbers.astype(self.space.dtype).reshape(self.shape)
+
+
+@kernel
+def _round_to_single(row: Floats) -> bool:
+    """A value passes through its space's precision, so that it is alike in every form."""
+    for position in range(len(row)):
+        row[position] = np.float32(row[position])
+    return True
+
+
+def parts_in(space: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+    """A space and all that is inside it, each part after its container."""
+    yield path, space
+    if isinstance(space, spaces.Dict | spaces.Tuple):
+        for key, part in space.items() if isinstance(space, spaces.Dict) else enumerate(space):
+            yield from parts_in(part, (*path, key))
 
 
 def _without_masks(part: Any) -> Any:

@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 
 from gymlcs.compiled import Floats, entry_point, kernel
 from gymlcs.encoding.attributes import Attribute
-from gymlcs.encoding.leaves import Leaf
-from gymlcs.encoding.reader import Path, Writer
+from gymlcs.encoding.leaves import Leaf, Path, Writer
 
 ACTIONS = ("turn left", "turn right", "go forward", "pick up", "drop", "toggle", "done")
 DIRECTIONS = ("east", "south", "west", "north")

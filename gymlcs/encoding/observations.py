@@ -1,11 +1,11 @@
 """An observation space as a flat list of attributes."""
 
 import functools
-import itertools
 import math
 import operator
 import reprlib
 import warnings
+from collections import OrderedDict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -18,10 +18,10 @@ from numpy.typing import NDArray
 from gymlcs.encoding import minigrid
 from gymlcs.encoding.attributes import MAX_SYMBOL_VALUES, Attribute, check_width, named
 from gymlcs.encoding.feature_kinds import FeatureKinds, kinds_in
-from gymlcs.encoding.leaves import Leaf
-from gymlcs.encoding.reader import Path, Reader, Writer, parts_in
+from gymlcs.encoding.leaves import Leaf, Path, Writer, parts_in
 
 _NUMERIC = (spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary, spaces.Box)
+_DICTS, _SEQUENCES = (dict, OrderedDict), (tuple, list)
 
 
 class Observations:
@@ -114,33 +114,18 @@ class Observations:
         )
         return True
 
-    @property
-    def is_plain(self) -> bool:
-        """Whether its `reader` does all the work of `numbers`."""
-        return self.missing is None and not self.kinds and all(it.is_plain for it in self.leaves)
-
-    def reader(self, row: NDArray[np.float64], batches: bool = False) -> Reader:
-        """Of the plain leaves."""
-        starts = itertools.accumulate((leaf.size for leaf in self.leaves), initial=0)
-        plain = {it.path: at for it, at in zip(self.leaves, starts, strict=False) if it.is_plain}
-        return Reader(self.space, plain, row, batches)
-
     def writer(self, row: NDArray[np.float64], batches: bool = False) -> Writer:
-        """A quick `numbers` for one observation, which fills `row`. See `Reader`."""
-        write_plain_leaves = self.reader(row, batches).writer()
-        if self.is_plain:
-            return write_plain_leaves
-        pieces = [(leaf, piece) for leaf, piece in self._pieces(row) if not leaf.is_plain]
+        """A quick `numbers` for one observation, which fills `row`."""
         flags, has_gaps, has_kinds = np.zeros(len(row)), self.missing is not None, bool(self.kinds)
-        pieces += [] if self.missing is None else [(self.missing, flags)]
-        writers = [(leaf.path, leaf.writer(piece, batches)) for leaf, piece in pieces]
+        pieces = [*self._pieces(row), *([(self.missing, flags)] if self.missing else [])]
+        writers = {leaf.path: leaf.writer(piece, batches) for leaf, piece in pieces}
+        write_parts = _nested_writer(self.space, (), writers)
+        if not (has_gaps or has_kinds):
+            return write_parts
 
         def write(observation: Any) -> bool:
-            if not write_plain_leaves(observation):
+            if not write_parts(observation):
                 return False
-            for path, write_part in writers:
-                if not write_part(_part(observation, path)):
-                    return False
             if has_gaps:
                 if np.isnan(row).any():
                     return False
@@ -153,9 +138,9 @@ class Observations:
 
     def batch_writer(self, rows: NDArray[np.float64]) -> Writer:
         """A quick `numbers` for a batch, where that is one array."""
-        if not (self.is_plain and isinstance(self.space, _NUMERIC)):
+        if self.kinds or not isinstance(self.space, _NUMERIC):
             return lambda _: False
-        return Reader(batch_space(self.space, len(rows)), {(): 0}, rows.ravel(), False).writer()
+        return Leaf(batch_space(self.space, len(rows)), ()).writer(rows.ravel())
 
     def _pieces(self, row: NDArray[np.float64]) -> Iterator[tuple[Leaf, NDArray[np.float64]]]:
         ends = np.cumsum([len(leaf.attributes) for leaf in self.leaves])
@@ -211,6 +196,29 @@ def _leaves(space: Any, path: Path, mission: Any, image: str | None) -> Iterator
             "ObservationWrapper to turn it into Discrete, MultiDiscrete, MultiBinary, Box, "
             "or a Tuple or Dict of them"
         )
+
+
+def _nested_writer(space: Any, path: Path, of_leaves: dict[Path, Writer]) -> Writer:
+    """A further key may be a mask, and a subclass of dict may mean anything: neither is taken."""
+    if path in of_leaves:
+        return of_leaves[path]
+    is_dict = isinstance(space, spaces.Dict)
+    keys = list(space.spaces) if is_dict else range(len(space))
+    parts = [(key, _nested_writer(space[key], (*path, key), of_leaves)) for key in keys]
+
+    def write(given: Any) -> bool:
+        fits = type(given) in _DICTS if is_dict else isinstance(given, _SEQUENCES)
+        if not (fits and len(given) == len(parts)):
+            return False
+        try:
+            for key, write_part in parts:
+                if not write_part(given[key]):
+                    return False
+        except KeyError:
+            return False
+        return True
+
+    return write
 
 
 def _minigrid_leaves(space: spaces.Dict, image: str | None) -> dict[str, Any]:

@@ -76,7 +76,7 @@ def write(agent: Any, file: BinaryIO, table: dict[str, Any] | None = None) -> No
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         with archive.open(_HEADER, "w") as member:
             member.write(text)
-        if not agent._looks_ahead and _policy_is_small(agent):
+        if not agent.looks_ahead and _policy_is_small(agent):
             with archive.open(_POLICY, "w") as member:
                 member.write(json.dumps(agent._policy().to_json()).encode())
         if table:
@@ -86,7 +86,7 @@ def write(agent: Any, file: BinaryIO, table: dict[str, Any] | None = None) -> No
 
 
 def _policy_is_small(agent: Any) -> bool:
-    size = len(agent._language.attributes) + _TESTS_PER_RULE
+    size = len(agent.language.attributes) + _TESTS_PER_RULE
     return agent.population_figures()["rules"] * size <= LARGEST_POLICY
 
 

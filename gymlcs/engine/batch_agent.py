@@ -34,16 +34,22 @@ class BatchAgent(CompiledAgent):
     cannot do. That is called after any step that leaves the flag set.
     """
 
+    scales_by_bounds = False
+
     def save(self, path: str | PathLike[str], *, examples: bool = True) -> None:
         """The examples let training go on exactly. Without them the file is fit to hand on: it has
         the same rules and answers, and its next fit rests only on what it observes from then on.
         """
-        archive.save(self if examples else self._without_examples(), path)
+        archive.save(self if examples else self.without_examples(), path)
 
-    def _without_examples(self) -> Self:
+    @property
+    def example_count(self) -> int:
+        return self._learner.examples.size
+
+    def without_examples(self) -> Self:
         """A copy. Its last episode and the ranges of its values would show rows too."""
         learner, state = self._learner, self.__getstate__()
-        layout = Layout(learner.layout.attributes, allows_missing=self._language.has_gaps)
+        layout = Layout(learner.layout.attributes, allows_missing=self.language.has_gaps)
         blank = {
             "episode": learner.new_episode(),
             "learner.layout": layout,
@@ -55,7 +61,7 @@ class BatchAgent(CompiledAgent):
         copy.__setstate__(state)
         return copy
 
-    def _fit_table(self, inputs: NDArray[np.float64], labels: NDArray[np.int64]) -> None:
+    def fit_table(self, inputs: NDArray[np.float64], labels: NDArray[np.int64]) -> None:
         """Add these rows to the examples, and do the whole fit, without `act` and `observe`.
 
         The rows are as `Observations.numbers` gives them, and the labels are indices of actions.
@@ -66,7 +72,6 @@ class BatchAgent(CompiledAgent):
         examples.check(inputs, labels)
         if not len(inputs):
             raise ValueError("there are no rows to learn from")
-        self._unread.list_now()
         self._unsettled, overflowed = None, examples.overflowed
         examples.add_table(inputs, labels)
         learner.steps += len(inputs)
@@ -81,8 +86,8 @@ class BatchAgent(CompiledAgent):
 
     def _new_interface(self, *, batches: bool = False) -> Interface:
         if self._guard:
-            return _GuardedBatchInterface(self._learner, self._unread, self._guard, batches)
-        return _BatchInterface(self._learner, self._unread, batches=batches)
+            return _GuardedBatchInterface(self._learner, self._guard, batches)
+        return _BatchInterface(self._learner, batches=batches)
 
 
 class _BatchInterface(Interface):

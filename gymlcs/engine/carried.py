@@ -17,7 +17,7 @@ def taking_rules(
     agent: CompiledAgent, source: RuleSource, *, ordered: bool = False
 ) -> Iterator[list[Mapping[str, Any]]]:
     """Yields the records. If they are accepted, their constraints join the agent's own."""
-    records, added = rules_and_constraints(source, agent._language, ordered=ordered)
+    records, added = rules_and_constraints(source, agent.language, ordered=ordered)
     yield records
     if added:
         _constrain(agent, [*(agent.config.constraints or ()), *added])
@@ -25,7 +25,7 @@ def taking_rules(
 
 def _constrain(agent: CompiledAgent, sentences: list[str]) -> None:
     """The learner knows nothing of constraints, so it stays. A running episode goes on."""
-    language = agent._language
+    language = agent.language
     agent.config = agent.config.model_copy(update={"constraints": sentences})
     language.settings["constraints"] = sentences
     agent._guard = Guard(agent._learner.task, constraints_of(language))

@@ -1,7 +1,5 @@
 """The Python half of a built-in agent: the contract, kept once for all of them."""
 
-import copy
-import functools
 import sys
 import threading
 from abc import abstractmethod
@@ -13,8 +11,8 @@ from gymnasium import Space
 
 from gymlcs.compiled.migration import ChangeSettings, Migrations
 from gymlcs.encoding import minigrid
-from gymlcs.encoding.layout import Layout
 from gymlcs.encoding.masks import from_flags
+from gymlcs.encoding.scale import Scale
 from gymlcs.engine.agent import Info
 from gymlcs.engine.constraints import Guard, GuardedInterface, GuardedPredictor
 from gymlcs.engine.episode import NO_ACTION, Episode, Task
@@ -24,8 +22,8 @@ from gymlcs.engine.persistent_agent import PersistentAgent
 from gymlcs.engine.predictor import LEFT_OUT, Predictor
 from gymlcs.engine.rule import Explanation, Rules
 from gymlcs.engine.settings import SpaceSettings
+from gymlcs.engine.traits import Traits
 from gymlcs.engine.trial_log import TrialLog
-from gymlcs.engine.unread import Unread
 from gymlcs.engine.vector import VectorView
 from gymlcs.model.constraints import constraints_of, roughly, warn_of_numbers_out_of_range
 from gymlcs.model.language import SETTINGS, Language, chosen_among
@@ -38,32 +36,16 @@ def _is_free_threaded() -> bool:
     return not getattr(sys, "_is_gil_enabled", lambda: True)()
 
 
-class CompiledAgent(PersistentAgent):
+class CompiledAgent(PersistentAgent, Traits):
     """A system gives its `Settings`, its `_auto_settings` and its `_learner_class`.
 
     Settings named `history`, `register_bits` and `always_write` add that memory to the input.
+    To the layers above it is `Inspectable`.
     """
 
     Settings: ClassVar[type[SpaceSettings]] = SpaceSettings
-    real_actions: ClassVar[bool] = False
-    """Whether its learner fills `episode.outputs`, so that a Box of actions needs no bins."""
-    mission_words: ClassVar[bool] = False
-    """Whether it reads a MiniGrid mission word by word."""
-    _looks_ahead: ClassVar[bool] = False
-    """Whether it decides by what its model predicts, which no `Policy` can state."""
+    has_real_units = False
     migrations = Migrations("spaces", ChangeSettings(lambda old: {"legacy_reading": True} | old))
-
-    def __init_subclass__(cls, **keywords: Any) -> None:
-        """Whatever a system's `set_rules` does, explanations keep the rules of their moment."""
-        super().__init_subclass__(**keywords)
-        if set_rules := vars(cls).get("set_rules"):
-
-            @functools.wraps(set_rules)
-            def listing_first(self: CompiledAgent, *arguments: Any, **keywords: Any) -> None:
-                self._unread.list_now()
-                set_rules(self, *arguments, **keywords)
-
-            cls.set_rules = listing_first  # type: ignore[assignment,method-assign]
 
     def __init__(
         self,
@@ -88,17 +70,13 @@ class CompiledAgent(PersistentAgent):
         if self.config.preset == "auto":
             self.config = self.Settings.checked(self._auto_settings() | settings)
             self._take_language()
-        config, language = self.config, self._language
-        layout = Layout(language.attributes, allows_missing=language.has_gaps)
-        observed = len(self._observations.attributes)
-        memory = language.history, language.register_bits, language.always_write
+        config, language = self.config, self.language
         stream = np.random.SeedSequence(None if seed is None else int(seed))
-        task = Task(layout, self._actions.count, observed, *memory, stream, language)
+        task = Task.of(language, stream)
         constraints = constraints_of(language)
         warn_of_numbers_out_of_range(language)
         self._guard = Guard(task, constraints) if constraints else None
         self._learner: Any = self._new_learner(task)
-        self._unread = Unread()
         self._lock = threading.RLock() if _is_free_threaded() else None
         """Kernels share scratch arrays, so they must not overlap. Mostly the GIL sees to that."""
         self._interface = self._new_interface()
@@ -137,10 +115,10 @@ class CompiledAgent(PersistentAgent):
     def _take_language(self) -> None:
         given = self.config.model_dump(include=set(SETTINGS))
         settings = {"mission_words": self.mission_words} | given
-        if "_language" not in vars(self) or chosen_among(settings) != self._language.settings:
+        if "language" not in vars(self) or chosen_among(settings) != self.language.settings:
             spaces = self.observation_space, self.action_space
-            self._language: Language = Language(*spaces, settings, real_actions=self.real_actions)
-            self._observations, self._actions = self._language.observations, self._language.actions
+            self.language: Language = Language(*spaces, settings, real_actions=self.real_actions)
+            self._observations, self._actions = self.language.observations, self.language.actions
 
     def _auto_settings(self) -> dict[str, Any]:
         """Where `auto` differs from `classic`. `self.config` holds only the user's settings yet."""
@@ -162,16 +140,16 @@ class CompiledAgent(PersistentAgent):
 
     def _new_interface(self, *, batches: bool = False) -> Interface:
         if self._guard:
-            return GuardedInterface(self._learner, self._unread, self._guard, batches)
-        return Interface(self._learner, self._unread, batches=batches)
+            return GuardedInterface(self._learner, self._guard, batches)
+        return Interface(self._learner, batches=batches)
 
     def act(
         self, observation: Any, info: Info = None, *, explore: bool = True, action: Any = None
     ) -> Any:
-        call, learner, episode, reader, unread, action_of = self._interface.quick_act
-        if call is not None and action is None and not unread:
+        call, learner, episode, write, action_of = self._interface.quick_act
+        if call is not None and action is None and write(observation):
             masked = self._interface.offer_mask(info) if info else False
-            index = call(learner, episode, reader, observation, masked, explore, NO_ACTION)
+            index = call(learner, episode, masked, explore, NO_ACTION)
             if index >= 0:  # a refusal has changed nothing, and is looked into below
                 return action_of(index)
         if self._unsettled:
@@ -188,13 +166,11 @@ class CompiledAgent(PersistentAgent):
     def observe(
         self, observation: Any, reward: Any, terminated: bool, truncated: bool, info: Info = None
     ) -> None:
-        call, learner, episode, reader, unread = self._interface.quick_observe
-        if call is not None and type(truncated) is not dict and not unread:
+        call, learner, episode, write = self._interface.quick_observe
+        if call is not None and type(truncated) is not dict and write(observation):
             masked = self._interface.offer_mask(info) if info and not terminated else False
             try:
-                code = call(
-                    learner, episode, reader, observation, masked, reward, terminated, truncated
-                )
+                code = call(learner, episode, masked, reward, terminated, truncated)
             except OUTCOME_ERRORS as error:
                 raise bad_outcome(reward, terminated, truncated, error) from None
             if not code:
@@ -224,7 +200,7 @@ class CompiledAgent(PersistentAgent):
         return self._new_interface()
 
     @property
-    def _predictor(self) -> Predictor:
+    def predictor(self) -> Predictor:
         """Each thread has its own."""
         try:
             return self._predictors.own
@@ -237,13 +213,22 @@ class CompiledAgent(PersistentAgent):
         self._predictors = threading.local()
 
     @property
-    def _trial_log(self) -> TrialLog:
+    def trial_log(self) -> TrialLog:
         return self._learner.trials
 
     @property
-    def _scratch(self) -> Episode:
-        """The episode of `predict`."""
-        return self._predictor.episode
+    def steps_observed(self) -> int:
+        return self._learner.steps
+
+    @property
+    def scale(self) -> Scale:
+        return self._learner.layout.scale
+
+    def greedy_policy(self) -> Policy:
+        return self._policy()
+
+    def finalists(self) -> list[Policy]:
+        return [self._policy()]
 
     def predict(
         self,
@@ -260,7 +245,7 @@ class CompiledAgent(PersistentAgent):
             self._settle(observation)
         if action_masks is not None:
             info = {**(info or {}), "action_mask": from_flags(action_masks, self._actions.sizes)}
-        predictor = self._predictor
+        predictor = self.predictor
         call = predictor.minding_memory if predictor.remembers else predictor.__call__
         if self._lock is None:
             return call(observation, state, episode_start, deterministic, info)
@@ -270,32 +255,16 @@ class CompiledAgent(PersistentAgent):
     def explain(self, observation: Any, state: Any = None, *, info: Info = None) -> Explanation:
         if self._unsettled:
             self._settle(observation)
-        if self._lock is None:
-            return self._explanation(observation, state, info)
-        with self._lock:
-            return self._explanation(observation, state, info)
-
-    def _explanation(self, observation: Any, state: Any, info: Info) -> Explanation:
-        predictor = self._predictor
-        interface, episode = predictor.interface, predictor.episode
-        if not interface.write(observation) and self._observations.batch_shape(observation) > (1,):
-            raise ValueError("explain takes one observation, not a batch")
-        action, _ = predictor.for_one(observation, state, info)
-        asked = episode.offered.copy(), episode.legal.copy(), copy.copy(state)
-        listing = functools.partial(self._rules_behind, *asked)
-        explanation = Explanation._listing_later(action, episode.predictions.copy(), listing)
-        if self._guard:
-            vars(explanation)["_constraints"] = [*map(roughly, self._guard.applying(asked[0]))]
-        self._unread.add(explanation)
-        return explanation
-
-    def _rules_behind(self, row: Any, legal: Any, state: Any) -> Rules:
-        """The agent has not changed since it was asked, so it decides as it did then."""
         with self._lock or nullcontext():
-            predictor = self._predictor
-            predictor.episode.offered[:], predictor.episode.offered_mask[:] = row, legal
-            predictor.on_offer(True, state, None, True)
-            return self._matching_rules(predictor.episode)
+            predictor = self.predictor
+            interface, episode = predictor.interface, predictor.episode
+            is_one = interface.write(observation)
+            if not is_one and self._observations.batch_shape(observation) > (1,):
+                raise ValueError("explain takes one observation, not a batch")
+            action, _ = predictor.for_one(observation, state, info)
+            values, rules = episode.predictions.copy(), self._matching_rules(episode)
+            applying = self._guard.applying(episode.offered) if self._guard else ()
+        return Explanation(action, values, rules, [*map(roughly, applying)])
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} after {self._learner.steps:,} steps>"

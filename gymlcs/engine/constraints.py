@@ -17,7 +17,6 @@ from gymlcs.engine.interface import Interface, refusal
 from gymlcs.engine.learner import Learner
 from gymlcs.engine.list_loader import compiled_list
 from gymlcs.engine.predictor import Predictor
-from gymlcs.engine.unread import Unread
 from gymlcs.model.actions import default_action
 from gymlcs.model.constraints import Constraint, described, limits_in, roughly
 from gymlcs.model.language import Situation
@@ -110,8 +109,8 @@ class Guard(Struct):
 class GuardedInterface(Interface):
     adds_work = True
 
-    def __init__(self, learner: Learner, unread: Unread, guard: Guard, batches: bool) -> None:
-        super().__init__(learner, unread, batches=batches)
+    def __init__(self, learner: Learner, guard: Guard, batches: bool) -> None:
+        super().__init__(learner, batches=batches)
         self.guard, self.limits = guard, guard.room_for(1)
 
     @functools.cached_property

@@ -1,17 +1,14 @@
 """The compiled calls behind `act`, `observe` and `predict`: one each, for every system.
 
-They refuse with a negative code before they change anything. `act` and `observe` first have a
-`Reader` offer the observation to the episode. If Python has done that, it passes an idle reader.
+Python has offered the observation to the episode. They refuse with a negative code before they
+change anything.
 """
 
-from typing import Any
-
 from gymlcs.compiled import Bools, Floats2D, Ints, kernel
-from gymlcs.encoding.reader import Reader
 from gymlcs.engine.episode import NO_ACTION, Episode
 from gymlcs.engine.learner import Learner
 
-OUT_OF_TURN, BAD_OBSERVATION, EMPTY_MASK, BAD_REWARD, BAD_STATE, UNUSUAL_FORM = range(-1, -7, -1)
+OUT_OF_TURN, BAD_OBSERVATION, EMPTY_MASK, BAD_REWARD, BAD_STATE = range(-1, -6, -1)
 MAX_REWARD = 1e100
 
 
@@ -23,17 +20,7 @@ def refusal(episode: Episode, masked: bool) -> int:
 
 
 @kernel
-def act(
-    learner: Learner,
-    episode: Episode,
-    reader: Reader,
-    observation: Any,
-    masked: bool,
-    explore: bool,
-    forced: int,
-) -> int:
-    if not reader.read(observation):
-        return UNUSUAL_FORM
+def act(learner: Learner, episode: Episode, masked: bool, explore: bool, forced: int) -> int:
     code = OUT_OF_TURN if episode.pending else refusal(episode, masked)
     if code:
         return code
@@ -62,15 +49,11 @@ def act(
 def observe(
     learner: Learner,
     episode: Episode,
-    reader: Reader,
-    observation: Any,
     masked: bool,
     reward: float,
     terminated: bool,
     truncated: bool,
 ) -> int:
-    if not reader.read(observation):
-        return UNUSUAL_FORM
     code = refusal(episode, masked) if episode.pending else OUT_OF_TURN
     if code:
         return code

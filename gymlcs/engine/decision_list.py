@@ -1,4 +1,4 @@
-"""The compiled first-match list: the twin of the model's tests and actions."""
+"""The compiled first-match list: the interpreter of the lowered form."""
 
 import math
 from collections.abc import Sequence
@@ -11,10 +11,7 @@ from gymlcs.compiled import Bools, Floats, Struct, array_field, kernel
 from gymlcs.engine.episode import NO_ACTION, Episode
 from gymlcs.engine.grid_reader import GridReader
 from gymlcs.model.language import Language
-
-RANGE, SUM, GAP, SIGHT, LAST_ACTION, EARLIER = range(6)
-"""A test asks whether a number lies within its ends. These say which number: an input; a formula;
-whether an input is missing; whether a place shows a thing; the last action; a note."""
+from gymlcs.model.lowered import GAP, LAST_ACTION, RANGE, SIGHT, SUM
 
 
 def _record(integers: str, floats: str = "") -> np.dtype[Any]:

@@ -5,10 +5,41 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gymlcs.compiled import Bools, Floats, Struct, kernel, require
+from gymlcs.compiled import Bools, Floats, Slots, Struct, kernel, require
 from gymlcs.encoding.layout import Layout, Percept
-from gymlcs.engine.rules.rule_set import RuleSet
 from gymlcs.model.language import Language
+
+# A match set or an action set.
+
+
+DRAFTS = 2
+"""The first slots, in which no rule lives."""
+
+
+class RuleSet(Struct):
+    """Slots of a population. `Population.prune` drops those whose rule has since been deleted."""
+
+    size: int
+    slots: Slots
+    births: int
+    """The population's count of births when the set was formed."""
+
+    saved = ["size", "slots", "births"]
+
+    def __init__(self, capacity: int) -> None:
+        self.slots = np.zeros(capacity, np.int32)
+
+    def restored(self) -> None:
+        require(0 <= self.size <= len(self.slots), "a rule set's size is out of range")
+        require((self.slots >= 0) & (self.slots < len(self.slots)), "a slot is out of range")
+        require(self.slots[: self.size] >= DRAFTS, "a rule set holds a draft")
+        require(len(np.unique(self.slots[: self.size])) == self.size, "a rule set repeats a rule")
+
+    @kernel
+    def append(self, slot: int) -> None:
+        self.slots[self.size] = slot
+        self.size += 1
+
 
 NO_ACTION = -1
 
@@ -25,6 +56,13 @@ class Task:
     always_write: bool
     seed: np.random.SeedSequence
     language: Language
+
+    @classmethod
+    def of(cls, language: Language, seed: np.random.SeedSequence | None = None) -> "Task":
+        layout = Layout(language.attributes, allows_missing=language.has_gaps)
+        actions, observed = language.actions.count, len(language.observations.attributes)
+        memory = language.history, language.register_bits, language.always_write
+        return cls(layout, actions, observed, *memory, seed or np.random.SeedSequence(0), language)
 
 
 class Episode(Struct):

@@ -9,6 +9,7 @@ from gymlcs.compiled.bits import float_bits, scramble
 from gymlcs.encoding.extremes import RunningRange
 from gymlcs.encoding.layout import Layout
 from gymlcs.engine.episode import NO_ACTION, Episode
+from gymlcs.engine.learner import label_of
 
 NOT_KEPT = -1
 USUAL_EXAMPLES, USUAL_VALUES = 100_000, 2**24
@@ -94,24 +95,8 @@ class Examples(Struct):
     @kernel
     def note(self, episode: Episode, reward: float) -> int:
         """For `learn`: add the step's example. Returns its slot, or `NOT_KEPT`."""
-        label = self.label_of(episode, reward)
+        label = label_of(episode, reward, self.rewards)
         return NOT_KEPT if label == NO_ACTION else self.add(episode.previous_inputs, label)
-
-    @kernel
-    def label_of(self, episode: Episode, reward: float) -> int:
-        """Without a label, a reward in the upper half of their range marks the action as right.
-
-        A mistake would be kept for good, so nothing is concluded until two rewards have differed.
-        """
-        if episode.label != NO_ACTION:
-            return episode.label
-        rewards = self.rewards
-        rewards.note(reward)
-        if rewards.low == rewards.high:
-            return NO_ACTION
-        if 2.0 * reward >= rewards.low + rewards.high:
-            return episode.action
-        return 1 - episode.action if self.actions == 2 else NO_ACTION
 
     @kernel
     def add_table(self, rows: Floats2D, labels: Ints) -> None:

@@ -6,7 +6,7 @@ Where one step changes little, single random moves cancel out and never reach a 
 from gymlcs.compiled import kernel
 from gymlcs.engine.episode import Episode
 from gymlcs.engine.learner import any_best, any_legal
-from gymlcs.engine.rules.random import Random
+from gymlcs.engine.random import Random
 
 
 class PersistentEpisode(Episode):

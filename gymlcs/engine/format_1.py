@@ -25,7 +25,7 @@ def convert_state(state: SavedState) -> None:
 
 def convert_rule_list(state: SavedState) -> None:
     """A compacted list was an interval for each rule and attribute, and is now the model's JSON."""
-    language, limit = state.owner._language, state.owner.config.population_size
+    language, limit = state.owner.language, state.owner.config.population_size
     size = int(state.take("learner.size", np.int64)[0])
     require(0 <= size <= limit, "the list's size is out of range")
     require(limit * len(language.attributes) <= _MOST_LIST_TESTS, "the list is too large")

@@ -1,10 +1,13 @@
 """What `set_rules` is given, as records: a list of them, or JSON, CSV or a text of rules."""
 
 import json
+import math
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from gymlcs.engine.rule import RuleSource
 from gymlcs.engine.table_reader import has_header, records_in_table
@@ -16,6 +19,8 @@ from gymlcs.model.language import Language
 from gymlcs.model.phrases import quoted
 from gymlcs.model.policy import Clause
 from gymlcs.model.records import ReadCondition
+
+Record = dict[str, Any]
 
 
 def rules_and_constraints(
@@ -108,3 +113,29 @@ def _record(clause: Clause, language: Language) -> dict[str, Any]:
     record = {"condition": ReadCondition(clause.tests, language), "action": words}
     written = {bit: (bits >> bit & 1,) * 2 for bit in range(mask.bit_length()) if mask >> bit & 1}
     return record | ({"writes": Condition(language.register, written)} if written else {})
+
+
+def read_rules(rules: Iterable[Mapping[str, Any]], read: Callable[[Record], Any]) -> list[Any]:
+    """Apply `read`, which pops each key that it knows, to a user's rules. Errors name the rule."""
+    results = []
+    for number, rule in enumerate(rules, 1):
+        try:
+            unread = dict(rule)
+            results.append(read(unread))
+            if unread:
+                raise ValueError(f"unknown key {next(iter(unread))!r}")
+        except (ValueError, TypeError, OverflowError, KeyError) as error:
+            cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+            raise ValueError(f"rule {number}: {cause}") from None
+    return results
+
+
+def checked_number(
+    name: str, given: Any, least: float, most: float, *, whole: bool = False
+) -> float:
+    value = float(given) if isinstance(given, int | float | np.number) else math.nan
+    if not least <= value <= most or (whole and not value.is_integer()):
+        kind, form = ("an integer", ",") if whole else ("a number", "g")
+        limits = f"from {least:{form}} to {most:{form}}"
+        raise ValueError(f"{name} must be {kind} {limits}, not {given!r}")
+    return value

@@ -7,16 +7,12 @@ from typing import Any, ClassVar
 import numpy as np
 
 from gymlcs.compiled import entry_point
-from gymlcs.compiled.objects import AnyObject
-from gymlcs.encoding.reader import Reader, Writer
+from gymlcs.encoding.leaves import Writer
 from gymlcs.engine import cycle
 from gymlcs.engine.episode import NO_ACTION, Episode
 from gymlcs.engine.learner import Learner
-from gymlcs.engine.unread import Unread
 
 OUTCOME_ERRORS = TypeError, ValueError, OverflowError
-_READING = Reader(None, {}, np.zeros(0), False), AnyObject()
-_IDLE = _READING[0].address
 
 
 class Interface:
@@ -24,16 +20,16 @@ class Interface:
     one that comes in an unusual form, or with a mask in it.
 
     Each Python call costs about as much as a simple learner's step. So `quick_act` and
-    `quick_observe` let an agent make the compiled calls itself, which then read the observation
-    too. The call is None if every step has work for Python.
+    `quick_observe` let an agent make the compiled calls itself. The call is None if every step has
+    more work for Python.
     """
 
     adds_work: ClassVar[bool] = False
     """Whether a subclass has something to do around those calls."""
 
-    def __init__(self, learner: Learner, unread: Unread, *, batches: bool = False) -> None:
+    def __init__(self, learner: Learner, *, batches: bool = False) -> None:
         language = self.language = learner.task.language
-        observations, actions, self._unread = language.observations, language.actions, unread
+        observations, actions = language.observations, language.actions
         self.learner, self.episode = learner, learner.new_episode()
         self.observations, self.actions = observations, actions
         self._learner, self._episode = learner.address, self.episode.address
@@ -48,8 +44,8 @@ class Interface:
         self.holds_mask = any(key in space.spaces for key in language.mask_keys)
         self._batches = batches
         self.is_new = True
-        self.quick_act: tuple[Any, ...] = (None,) * 6
-        self.quick_observe: tuple[Any, ...] = (None,) * 5
+        self.quick_act: tuple[Any, ...] = (None,) * 5
+        self.quick_observe: tuple[Any, ...] = (None,) * 4
 
     @functools.cached_property
     def write(self) -> Writer:
@@ -62,20 +58,19 @@ class Interface:
     def find_quick_way(self) -> None:
         """After the first step, so that nothing is compiled before it is needed."""
         self.is_new = False
-        if self.observations.is_plain and not (self.holds_mask or self.adds_work):
-            self._reader = self.observations.reader(self.episode.offered)
-            needs = self._learner, self._episode, self._reader.address, self._unread
+        if not (self.holds_mask or self.adds_work):
+            needs = self._learner, self._episode, self.write
             self.quick_act = self._act, *needs, self.action_of
             self.quick_observe = (None if self.supervised else self._observe), *needs
 
     @functools.cached_property
     def _act(self) -> Callable[..., int]:
-        return entry_point(cycle.act, self.learner, self.episode, *_READING, False, False, 0)
+        return entry_point(cycle.act, self.learner, self.episode, False, False, 0)
 
     @functools.cached_property
     def _observe(self) -> Callable[..., int]:
         outcome = 0.0, False, False
-        return entry_point(cycle.observe, self.learner, self.episode, *_READING, False, *outcome)
+        return entry_point(cycle.observe, self.learner, self.episode, False, *outcome)
 
     def offer(self, observation: Any) -> Any:
         """Returns the mask that the observation holds, or None."""
@@ -119,9 +114,7 @@ class Interface:
         return 0
 
     def act_on_offer(self, masked: bool, explore: bool, forced: int) -> int:
-        if self._unread:
-            self._unread.list_now()
-        index = self._act(self._learner, self._episode, _IDLE, None, masked, explore, forced)
+        index = self._act(self._learner, self._episode, masked, explore, forced)
         if index < 0:
             if self.mends(index):
                 return self.act_on_offer(masked, explore, forced)
@@ -136,13 +129,11 @@ class Interface:
         return self.action_of(forced)
 
     def observe_offer(self, masked: bool, reward: Any, terminated: bool, truncated: bool) -> None:
-        if self._unread:
-            self._unread.list_now()
         call, learner, episode = self._observe, self._learner, self._episode
         if type(truncated) is dict:
             raise ValueError("truncated is a dict: observe takes terminated, truncated, then info")
         try:
-            code = call(learner, episode, _IDLE, None, masked, reward, terminated, truncated)
+            code = call(learner, episode, masked, reward, terminated, truncated)
         except OUTCOME_ERRORS as error:
             raise bad_outcome(reward, terminated, truncated, error) from None
         if code:
@@ -154,14 +145,18 @@ class Interface:
         self.episode.pending = self.episode.running = False
 
 
+class BadInput(ValueError):
+    """What the environment gave is at fault, and any agent would refuse it."""
+
+
 def bad_outcome(reward: Any, terminated: Any, truncated: Any, error: Exception) -> ValueError:
     outcome = f"reward={reward!r}, terminated={terminated!r}, truncated={truncated!r}"
-    return ValueError(f"cannot learn from {outcome}: {error}")
+    return BadInput(f"cannot learn from {outcome}: {error}")
 
 
 def bad_reward(reward: Any) -> ValueError:
     found = "NaN" if np.isnan(reward) else reward
-    return ValueError(f"the reward is {found}: expected a number within ±{cycle.MAX_REWARD}")
+    return BadInput(f"the reward is {found}: expected a number within ±{cycle.MAX_REWARD}")
 
 
 def refusal(code: int, episode: Episode, reward: Any = None) -> Exception:
@@ -176,11 +171,11 @@ def refusal(code: int, episode: Episode, reward: Any = None) -> Exception:
         position = episode.layout.first_fault(episode.offered)
         attribute, value = episode.layout.attributes[position], episode.offered[position]
         found = "NaN" if np.isnan(value) else f"{value:g}"
-        return ValueError(
+        return BadInput(
             f"{attribute.name} is {found} in the observation: expected {attribute.expected()}"
         )
     if code == cycle.BAD_REWARD:
         return bad_reward(reward)
     if code == cycle.EMPTY_MASK:
-        return ValueError("action_mask allows no action")
-    return ValueError("state is not what this agent's predict() returned")
+        return BadInput("action_mask allows no action")
+    return BadInput("state is not what this agent's predict() returned")

@@ -7,9 +7,8 @@ from gymlcs.compiled import Bools, Floats, Struct, kernel
 from gymlcs.compiled.migration import Migrations, add
 from gymlcs.encoding.extremes import FreakRewards, RunningRange
 from gymlcs.encoding.layout import Layout
-from gymlcs.engine.configuration import TakesEverySetting
 from gymlcs.engine.episode import NO_ACTION, Episode, Task
-from gymlcs.engine.rules.random import Random
+from gymlcs.engine.random import Random
 from gymlcs.engine.settings import Settings
 from gymlcs.engine.trial_log import TrialLog
 
@@ -26,7 +25,7 @@ def configure(struct: Struct, config: Settings) -> None:
             setattr(struct, name, get_args(kind).index(value) if is_choice else value)
 
 
-class Learner(Struct, Generic[E], metaclass=TakesEverySetting):
+class Learner(Struct, Generic[E]):
     """`act` runs `prepare`, `choose` and `commit`; `observe` runs `learn`; `predict`, `decide`."""
 
     supervised: ClassVar[bool] = False
@@ -58,10 +57,6 @@ class Learner(Struct, Generic[E], metaclass=TakesEverySetting):
 
     def new_episode(self) -> Episode:
         return Episode(self.task)
-
-    def idle_settings(self) -> set[str]:
-        """The settings that the method now in use has no need of. Any other must be read."""
-        return set()
 
     @kernel
     def match_and_predict(self, episode: E) -> None:

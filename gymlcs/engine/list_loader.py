@@ -1,17 +1,16 @@
-"""From the model's rules to the arrays of a `DecisionList`."""
+"""From the lowered form of a list to the arrays of a `DecisionList`."""
 
 import math
 from collections.abc import Sequence
 from typing import Any
 
 from gymlcs.compiled import require
-from gymlcs.encoding.minigrid import word_flag
-from gymlcs.engine import decision_list as kinds
 from gymlcs.engine.decision_list import DecisionList
-from gymlcs.engine.episode import NO_ACTION
+from gymlcs.model import lowered as kinds
 from gymlcs.model import tests
 from gymlcs.model.actions import Constant, Outputs, Scores
-from gymlcs.model.formulas import Formula, Term
+from gymlcs.model.formulas import Formula
+from gymlcs.model.lowered import Check, lowered, targets
 from gymlcs.model.policy import Clause, Policy
 
 MAX_WATCHED = 128
@@ -39,59 +38,51 @@ class _Loader:
         self.rows: dict[str, list[Any]] = {
             name: [] for name in ("rules", "tests", "outputs", "formulas", "terms")
         }
-        self.watched = list(tests.watched_in(t for c in policy.clauses for t in c.tests))
+        watched = tests.watched_in(test for clause in policy.clauses for test in clause.tests)
+        self.watched = list(dict.fromkeys(lowered(test, language) for test in watched))
         if len(self.watched) > MAX_WATCHED:
             raise ValueError(f"a list has more than {MAX_WATCHED} different `earlier:` tests")
-        for test in self.watched:
-            self.add_test(test)
+        for check in self.watched:
+            self.add_check(check)
 
     def add_rule(self, clause: Clause, value: float) -> None:
         rows, action, (mask, bits) = self.rows, clause.action, clause.write
         first_test, first_output = len(rows["tests"]), len(rows["outputs"])
         for test in clause.tests:
-            self.add_test(test)
+            self.add_check(lowered(test, self.language))
         assert action is not None
         real = self.language.actions.outputs
         fits = isinstance(action, Outputs) and [name for name, _ in action.formulas] == real
         require(fits if real else isinstance(action, Constant | Scores), "a bad action")
-        constant = isinstance(action, Constant)
-        for name, formula in [(action.name, Formula(value))] if constant else action.formulas:  # type: ignore[union-attr]
+        for name, formula in targets(action, value):
             rows["outputs"].append((self.targets[name], self.add_formula(formula)))
         inside = mask >> self.language.register_bits == 0 and bits & ~mask == 0
         require(inside, "a rule writes outside the register")
         ends = first_test, len(rows["tests"]), first_output, len(rows["outputs"])
         rows["rules"].append((*ends, mask, bits))
 
-    def add_test(self, test: tests.Test) -> None:
-        kind, subject, thing, (low, high) = self.twin(test)
-        require(not math.isnan(low) and not math.isnan(high), "a threshold is not a number")
-        self.rows["tests"].append((kind, test.negated, subject, thing, low, high))
+    def add_check(self, check: Check) -> None:
+        require(
+            not math.isnan(check.low) and not math.isnan(check.high), "a threshold is not a number"
+        )
+        row = check.kind, check.negated, *self.indices(check), check.low, check.high
+        self.rows["tests"].append(row)
 
-    def twin(self, test: tests.Test) -> tuple[int, int, int, tuple[float, float]]:
-        language, position, yes = self.language, self.language.positions, (1.0, math.inf)
-        match test:
-            case tests.Symbol(name, value):
-                return kinds.RANGE, position[name], 0, (language.number_of(name, value),) * 2
-            case tests.Interval(name):
-                return kinds.RANGE, position[name], 0, test.closed
-            case tests.Word(word):
-                return kinds.RANGE, position[word_flag(word)], 0, yes
-            case tests.SymbolSet(name, values):
-                any_of = Formula(0.0, tuple(Term(1.0, name, value) for value in values))
-                return kinds.SUM, self.add_formula(any_of), 0, yes
-            case tests.WeightedSum():
-                return kinds.SUM, self.add_formula(test.formula), 0, test.closed
-            case tests.Missing(name):
-                return kinds.GAP, position[name], 0, yes
-            case tests.Sight(thing, place):
-                places, things = list(language.grid.places), list(language.grid.things)
-                return kinds.SIGHT, places.index(place), things.index(thing), yes
-            case tests.LastAction(action):
-                index = NO_ACTION if action is None else self.targets[action]
-                return kinds.LAST_ACTION, 0, 0, (index, index)
-            case tests.Earlier(inner):
-                return kinds.EARLIER, self.watched.index(inner), 0, yes
-        raise ValueError(f"a list cannot test `{test.in_words()}`")
+    def indices(self, check: Check) -> tuple[int, int]:
+        """Of its subject, and of the thing that it looks for."""
+        match check.kind:
+            case kinds.RANGE | kinds.GAP:
+                return self.language.positions[check.subject], 0
+            case kinds.SUM:
+                return self.add_formula(check.subject), 0
+            case kinds.SIGHT:
+                (thing, place), grid = check.subject, self.language.grid
+                return list(grid.places).index(place), list(grid.things).index(thing)
+            case kinds.LAST_ACTION:
+                return 0, 0
+            case kinds.EARLIER:
+                return self.watched.index(check.subject), 0
+        raise ValueError("a list cannot test messages or degrees")
 
     def add_formula(self, formula: Formula) -> int:
         language, terms = self.language, self.rows["terms"]

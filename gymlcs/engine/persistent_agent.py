@@ -11,8 +11,8 @@ from gymlcs.engine.agent import Agent
 from gymlcs.engine.interface import Interface
 
 _BUILT = {"observation_space", "action_space", "config"}
-_BUILT |= {"_observations", "_actions", "_learner", "_interface", "_predictors", "_language"}
-_BUILT |= {"_unread", "_guard", "_operator_digests", "_lock"}
+_BUILT |= {"_observations", "_actions", "_learner", "_interface", "_predictors", "language"}
+_BUILT |= {"_entries", "_review", "_guard", "_operator_digests", "_lock"}
 
 
 class PersistentAgent(Agent):

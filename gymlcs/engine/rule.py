@@ -4,8 +4,8 @@ import copy
 import json
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -142,27 +142,8 @@ class Explanation:
     values: NDArray[np.float64]
     """One for each action, in the space's order; NaN where no rule speaks."""
     rules: Rules
-    _constraints: ClassVar[Sequence[str]] = ()
-    """Those that apply. An explanation that has some holds them beside its fields."""
-
-    @classmethod
-    def _listing_later(
-        cls, action: Any, values: NDArray[np.float64], listing: Callable[[], Rules]
-    ) -> "Explanation":
-        explanation = cls.__new__(cls)
-        vars(explanation).update(action=action, values=values, _listing=listing)
-        return explanation
-
-    def __getattr__(self, name: str) -> Any:
-        fields = vars(self)
-        if name == "rules" and (listing := fields.get("_listing")):
-            fields.setdefault("rules", listing())
-            fields.pop("_listing", None)
-        return object.__getattribute__(self, name)
-
-    def __reduce__(self) -> Any:
-        fields = self.action, self.values, self.rules
-        return Explanation, fields, {"_constraints": self._constraints}
+    _constraints: Sequence[str] = field(default=(), repr=False)
+    """Those that apply."""
 
     def __str__(self) -> str:
         values = ", ".join(rule_table.told_apart(self.values.tolist()))

@@ -5,8 +5,8 @@ import re
 from contextlib import suppress
 from typing import Any
 
+from gymlcs.encoding.csv_reader import SEPARATORS, read_csv, top_rows
 from gymlcs.engine.rule_table import inert
-from gymlcs.envs.csv_reader import SEPARATORS, read_csv, top_rows
 from gymlcs.model.condition import Condition, parse
 from gymlcs.model.language import Language
 from gymlcs.model.phrases import Mistake, Phrase, quoted

@@ -51,7 +51,7 @@ class VectorView:
             copy_saved(old.episode, new.episode)
         first = interfaces[0]
         self._constraints = first.language.settings.get("constraints")
-        self._language, self._layout = first.language, first.learner.layout
+        self.language, self._layout = first.language, first.learner.layout
         self._observations, self._actions = first.observations, first.actions
         self._rows = np.zeros((self.num_envs, first.episode.observed))
         for interface, row in zip(interfaces, self._rows, strict=True):
@@ -62,7 +62,7 @@ class VectorView:
 
     def _has_new_constraints(self) -> bool:
         """`set_rules` may add some."""
-        return self._constraints is not self._language.settings.get("constraints")
+        return self._constraints is not self.language.settings.get("constraints")
 
     def act(
         self, observations: Any, infos: Any = None, *, explore: bool = True, action: Any = None
@@ -126,7 +126,7 @@ class VectorView:
                         )
                     self._rows[member] = self._observations.numbers(info["final_obs"])
                     mask, info = (
-                        self._language.mask_in(info["final_obs"]),
+                        self.language.mask_in(info["final_obs"]),
                         info.get("final_info", {}),
                     )
                 if not abs(rewards[member]) <= cycle.MAX_REWARD:
@@ -162,7 +162,7 @@ class VectorView:
         if self._write(observations) and self._first_faulty(layout, self._rows) < 0:
             return True, {}
         self._rows[:] = self._observations.numbers(observations, batch)
-        masks = self._language.mask_in(observations, batch)
+        masks = self.language.mask_in(observations, batch)
         is_sound = self._first_faulty(layout, self._rows) < 0
         return is_sound, {} if masks is None else dict(enumerate(masks))
 

@@ -1,13 +1,58 @@
 """What all the environments share: random draws in blocks, checked calls and named spaces."""
 
+import math
 import operator
-from collections.abc import Callable, Iterable, Iterator
+import reprlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from numbers import Integral, Real
 from typing import Any, TypeVar
 
 import gymnasium as gym
 import numpy as np
 
-from gymlcs.envs.arguments import one_of, refusal
+# Checks on the arguments of environments.
+#
+# They raise ValueError even for a wrong type, because `gymnasium.make` buries a TypeError's message
+# under every argument of the call.
+
+
+MAX_BITS = 10_000
+
+
+def whole_number(name: str, value: Any, low: int, high: int) -> int:
+    """Return `value` as an int within the inclusive bounds."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
+        raise refusal(name, f"a whole number from {low:,} to {high:,}", value)
+    return int(value)
+
+
+def real_number(name: str, value: Any, low: float, high: float = math.inf) -> float:
+    """Return `value` as a finite float within the inclusive bounds."""
+    number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
+    if not (math.isfinite(number) and low <= number <= high):
+        span = f"of at least {low}" if high == math.inf else f"from {low} to {high}"
+        raise refusal(name, f"a number {span}", value)
+    return number
+
+
+def flag(name: str, value: Any) -> bool:
+    """Return `value` as a bool. Text is refused, since "false" would count as true."""
+    if not isinstance(value, Integral | np.bool_) or value not in (0, 1):
+        raise refusal(name, "True or False", value)
+    return bool(value)
+
+
+def one_of(name: str, value: Any, choices: Sequence[Any]) -> Any:
+    """Return `value` if it is among the choices."""
+    if value not in choices:
+        raise refusal(name, " or ".join(map(repr, choices)), value)
+    return value
+
+
+def refusal(name: str, expected: str, value: Any) -> ValueError:
+    """The error for an argument that is not what was expected."""
+    return ValueError(f"{name} must be {expected}, not {reprlib.repr(value)}")
+
 
 REWARD = 1000.0
 
@@ -118,3 +163,49 @@ def named(space: SpaceT, **names: Any) -> SpaceT:
 def numbered(word: str, count: int) -> list[str]:
     """The names "word 0", "word 1" and so on."""
     return [f"{word} {number}" for number in range(count)]
+
+
+# Classification as an environment: one question an episode, and a reward for the answer.
+
+
+# The observation, a copy of it to end on, the correct action, and the rewards if wrong and right.
+Question = tuple[Any, Any, int, tuple[float, float]]
+PLAIN_REWARDS = (0.0, REWARD)
+
+
+class OneStep(Environment):
+    """An episode is one question. After the step, `info["correct_action"]` gives its answer."""
+
+    optimal_return = REWARD
+
+    def __init__(self, answers: list[str], reward_noise: float, render_mode: str | None) -> None:
+        super().__init__([f"answer {answer}" for answer in answers], render_mode)
+        self._reward_noise = real_number("reward_noise", reward_noise, 0)
+        self._questions = self._draws(self._draw_questions)
+        self._noise = self._draws(self._draw_noise)
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Reset:
+        """Ask a random question, or the one that `options["start"]` gives."""
+        start = self._prepare(seed, options) if seed is not None or options else None
+        question = self._state = self._questions.next() if start is None else self._question(start)
+        return question[0], {}
+
+    def step(self, action: int) -> Step:
+        """Answer the question, which ends the episode."""
+        if type(action) is not int or not 0 <= action < self._actions or self._state is None:
+            action = self._checked(action)
+        _, observation, correct, rewards = self._state
+        self._state = None
+        reward = rewards[action == correct]
+        if self._reward_noise:
+            reward += self._noise.next()
+        return observation, reward, True, False, {"correct_action": correct}
+
+    def _draw_questions(self, count: int) -> Iterable[Question]:
+        raise NotImplementedError
+
+    def _question(self, start: Any) -> Question:
+        raise NotImplementedError
+
+    def _draw_noise(self, count: int) -> list[float]:
+        return self.np_random.normal(0, self._reward_noise, count).tolist()

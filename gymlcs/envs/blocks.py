@@ -4,8 +4,7 @@ from itertools import combinations_with_replacement
 
 from gymnasium import spaces
 
-from gymlcs.envs.arguments import whole_number
-from gymlcs.envs.base import named, numbered
+from gymlcs.envs.base import named, numbered, whole_number
 from gymlcs.envs.puzzle import Puzzle, State
 
 MAX_BLOCKS = MAX_STACKS = 8

@@ -8,9 +8,18 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from gymlcs.envs.arguments import MAX_BITS, flag, real_number, refusal, whole_number
-from gymlcs.envs.base import named, numbered
-from gymlcs.envs.one_step import PLAIN_REWARDS, OneStep, Question
+from gymlcs.envs.base import (
+    MAX_BITS,
+    PLAIN_REWARDS,
+    OneStep,
+    Question,
+    flag,
+    named,
+    numbered,
+    real_number,
+    refusal,
+    whole_number,
+)
 
 MAX_EXHAUSTIVE_BITS = 11
 MAX_OPTIMAL_RULES = 100_000

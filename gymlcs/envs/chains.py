@@ -4,8 +4,7 @@ from typing import Any
 
 from gymnasium import spaces
 
-from gymlcs.envs.arguments import whole_number
-from gymlcs.envs.base import REWARD, Environment, Reset, Step, named
+from gymlcs.envs.base import REWARD, Environment, Reset, Step, named, whole_number
 
 MAX_LENGTH = 100_000
 

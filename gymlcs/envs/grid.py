@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from gymlcs.envs.arguments import refusal, whole_number
-from gymlcs.envs.base import REWARD, Environment, Reset, Step, named
+from gymlcs.envs.base import REWARD, Environment, Reset, Step, named, refusal, whole_number
 
 MAX_SIZE = 300
 MOVES = {"left": (-1, 0), "right": (1, 0), "up": (0, 1), "down": (0, -1)}

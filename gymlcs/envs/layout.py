@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from gymlcs.envs.arguments import refusal
+from gymlcs.envs.base import refusal
 
 SYMBOLS = ".OFQG"  # a cell's kind is its symbol's place here
 FREE, ROCK, FOOD, ROCK_Q, FOOD_G = range(5)

@@ -7,12 +7,21 @@ from typing import Any
 import numpy as np
 
 from gymlcs.envs import rendering
-from gymlcs.envs.arguments import MAX_BITS, flag, one_of, real_number, refusal, whole_number
-from gymlcs.envs.base import REWARD, Environment, Reset, Step
+from gymlcs.envs.base import (
+    MAX_BITS,
+    REWARD,
+    Environment,
+    Reset,
+    Step,
+    flag,
+    one_of,
+    real_number,
+    refusal,
+    whole_number,
+)
 from gymlcs.envs.layout import FREE, read_layout
 from gymlcs.envs.registry import MAZES
-from gymlcs.envs.sensors import ENCODINGS
-from gymlcs.envs.terrain import DIRECTIONS, Terrain
+from gymlcs.envs.terrain import DIRECTIONS, ENCODINGS, Terrain
 
 Cell = tuple[int, int]
 

@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gymlcs.envs.arguments import refusal
-from gymlcs.envs.base import REWARD, Environment, Reset, Step
+from gymlcs.envs.base import REWARD, Environment, Reset, Step, refusal
 
 State = tuple[int, ...]
 

@@ -29,7 +29,7 @@ def register_environments() -> None:
     _register("TwoLoops", "chains:TwoLoops", 200)
     _register("Maze228", "heading:Maze228", 250)
     _register("BlocksWorld", "blocks:BlocksWorld", 50)
-    _register("Dataset", "dataset:Dataset")
+    _register("Dataset", "gymlcs.tables.dataset:Dataset")
 
 
 def _register(title: str, home: str, step_limit: int | None = None, /, **arguments: Any) -> None:
@@ -37,7 +37,7 @@ def _register(title: str, home: str, step_limit: int | None = None, /, **argumen
     if env_id not in gym.registry:  # reloading the package must not warn
         gym.register(
             env_id,
-            entry_point=f"gymlcs.envs.{home}",
+            entry_point=home if "." in home else f"gymlcs.envs.{home}",
             max_episode_steps=step_limit,
             kwargs=arguments,
             # The environments check their own use, for less than these wrappers cost a step.

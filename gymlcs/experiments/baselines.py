@@ -13,9 +13,9 @@ import numpy as np
 from gymnasium import Env, Space, Wrapper
 
 from gymlcs.engine.agent import Agent, Info
-from gymlcs.experiments.identity import layers_of
-from gymlcs.experiments.lookup import can_travel, own_copy
 from gymlcs.training.constrained import constrained_language
+from gymlcs.training.factories import can_travel, own_copy
+from gymlcs.training.known_tasks import layers_of
 from gymlcs.training.normalise import plain_reward
 from gymlcs.training.policies import as_policy, is_policy
 from gymlcs.training.stable_baselines import FirstMember
@@ -127,7 +127,7 @@ class Fixed(Agent):
         super().__init__(*spaces, seed=seed)
         self._source, self._statistics, self._memory = policy, statistics, None
         self._policy = as_policy(_separate(policy), actions=actions)
-        self._language = constrained_language(policy)
+        self.language = constrained_language(policy)
         self.source = name
 
     def act(self, observation: Any, info: Info = None, **_: Any) -> Any:

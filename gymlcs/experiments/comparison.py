@@ -16,7 +16,8 @@ from gymlcs.experiments.folder import Folder
 from gymlcs.experiments.plan import Key, Plan, Run, make_plan
 from gymlcs.experiments.recipe import RecipeError, parse_recipe
 from gymlcs.experiments.results import group
-from gymlcs.experiments.workers import Crew, run_locally
+from gymlcs.experiments.workers import run_locally
+from gymlcs.training.processes import Crew
 from gymlcs.training.progress import progress_bar
 
 

@@ -10,8 +10,7 @@ from matplotlib.figure import Figure
 
 from gymlcs.analysis.pictures import COLOURS
 from gymlcs.experiments.measures import OF_THE_FIELD
-from gymlcs.experiments.results import TaskResult
-from gymlcs.experiments.statistics import interquartile_mean, interval
+from gymlcs.experiments.results import TaskResult, interquartile_mean, interval
 
 MARKERS = "osD^vP"
 MOST_MARKERS = 20

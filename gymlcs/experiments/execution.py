@@ -22,6 +22,7 @@ from gymlcs.experiments.measures import field_figures
 from gymlcs.experiments.plan import Key, Run, Task, real_spaces
 from gymlcs.training.constrained import random_policy_in
 from gymlcs.training.evaluation import evaluate
+from gymlcs.training.factories import built
 from gymlcs.training.global_random import global_seed
 from gymlcs.training.loop import train
 from gymlcs.training.state import TrainingState
@@ -81,12 +82,6 @@ def _trained(run: Run) -> tuple[Any, list[Record]]:
                 progress=False,
             )
     return agent, recorder.records
-
-
-def built(make_env: Callable[[], Env], seed: int) -> Env:
-    """An environment that lays itself out by `np.random` does so alike for one seed."""
-    with global_seed(seed, "building"):
-        return make_env()
 
 
 class _Clock(event.Listener):

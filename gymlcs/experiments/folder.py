@@ -18,9 +18,8 @@ from gymlcs import __version__, atomic
 from gymlcs.experiments.execution import Outcome, Record
 from gymlcs.experiments.files_used import file_digest
 from gymlcs.experiments.identity import differences, is_drawn
-from gymlcs.experiments.origin import Origin
 from gymlcs.experiments.plan import Key, Pair, Plan
-from gymlcs.experiments.provenance import Provenance
+from gymlcs.experiments.provenance import Origin, Provenance
 from gymlcs.experiments.recipe import RecipeError
 
 MANIFEST, LEDGER, OUTDATED = "experiment.json", "digests.json", "outdated"

@@ -1,16 +1,13 @@
 """The figures by which a run can be scored."""
 
-import math
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
 from gymnasium import Env
 
-from gymlcs.experiments.identity import layers_of
 from gymlcs.model.language import Language
 from gymlcs.training import Evaluation, TrainingState
 from gymlcs.training.constrained import constrain_other_members, random_policy_in
@@ -19,8 +16,6 @@ from gymlcs.training.trials import WINDOW
 
 AGENT_PREFIX = "agent."
 RECENT_EPISODES = 1_000
-_KEEP_RETURNS = {"TimeLimit", "OrderEnforcing", "PassiveEnvChecker", "FastMiniGrid", "Monitor"}
-_KEEP_RETURNS |= {"RecordEpisodeStatistics", "FrameStackObservation", "NormalizeReward"}
 
 
 @dataclass(frozen=True)
@@ -133,21 +128,3 @@ def known_optimum(measure: Measure, env: Env) -> float | None:
         "success": None if best_return is None else 1.0,
         "optimal_share": 1.0,
     }.get(measure.name.removeprefix("training_").removeprefix("exploit_"))
-
-
-def stated_target(env: Env, max_steps: float = math.inf) -> float | None:
-    """The registered `reward_threshold`, unless an argument, a wrapper or a cut of episodes at
-    `max_steps` may have outdated it."""
-    spec = env.spec
-    if spec is None or spec.reward_threshold is None or spec.id not in gym.registry:
-        return None
-    made, registered = (
-        (it.max_episode_steps, {k: repr(v) for k, v in it.kwargs.items() if k != "render_mode"})
-        for it in (spec, gym.registry[spec.id])
-    )
-    keeps_returns = all(
-        isinstance(layer, gym.ObservationWrapper) or type(layer).__name__ in _KEEP_RETURNS
-        for layer in layers_of(env)[:-1]
-    )
-    is_whole = max_steps >= (spec.max_episode_steps or 0)
-    return spec.reward_threshold if made == registered and keeps_returns and is_whole else None

@@ -15,17 +15,15 @@ from gymlcs.envs.starts import exhaustive_starts
 from gymlcs.experiments.baselines import agent_factory
 from gymlcs.experiments.files_used import FilesUsed, watching
 from gymlcs.experiments.fingerprint import creators, is_stock, own_methods
-from gymlcs.experiments.identity import Describer, Place, describe_agent, describe_env, layers_of
-from gymlcs.experiments.lookup import env_factory, find_agent, find_spec, find_wrappers, wrapped
+from gymlcs.experiments.identity import Describer, Place, describe_agent, describe_env
 from gymlcs.experiments.measures import (
     AGENT_PREFIX,
     Measure,
     find_measure,
     known_optimum,
     natural_measure,
-    stated_target,
 )
-from gymlcs.experiments.origin import Origin
+from gymlcs.experiments.provenance import Origin
 from gymlcs.experiments.recipe import (
     EnvEntry,
     Procedure,
@@ -34,9 +32,17 @@ from gymlcs.experiments.recipe import (
     blamed_on,
     read_recipe,
 )
-from gymlcs.experiments.registry import WithRegistry
 from gymlcs.model.language import Language
 from gymlcs.training.constrained import constrained_language
+from gymlcs.training.factories import (
+    WithRegistry,
+    env_factory,
+    find_agent,
+    find_spec,
+    find_wrappers,
+    wrapped,
+)
+from gymlcs.training.known_tasks import layers_of, stated_target
 from gymlcs.training.normalise import normalised
 
 DEFAULT_WITHIN = 0.05

@@ -13,11 +13,12 @@ import gymlcs
 from gymlcs.analysis.pictures import policy_map
 from gymlcs.envs.maze import Maze
 from gymlcs.experiments import curves, tables
-from gymlcs.experiments.execution import also_column, built
+from gymlcs.experiments.execution import also_column
 from gymlcs.experiments.folder import Folder
 from gymlcs.experiments.plan import Plan
 from gymlcs.experiments.results import Series, TaskResult
 from gymlcs.experiments.top_rules import top_rules
+from gymlcs.training.factories import built
 
 TOP_RULES = 5
 

@@ -14,8 +14,7 @@ from rich.text import Text
 
 from gymlcs.engine.rule_table import inert
 from gymlcs.experiments.execution import Record, also_column
-from gymlcs.experiments.results import Series, TaskResult
-from gymlcs.experiments.statistics import MIN_SEEDS, TOO_FEW
+from gymlcs.experiments.results import MIN_SEEDS, TOO_FEW, Series, TaskResult
 
 Rows = list[dict[str, str]]
 

@@ -23,7 +23,7 @@ class _Witness:
     def __init__(self, agent: Any) -> None:
         self.support: Counter[str] = Counter()
         self._agent, self._decisions = agent, 0
-        self._language = constrained_language(agent)
+        self.language = constrained_language(agent)
 
     def predict(self, observation: Any, state: Any, *, info: Any) -> tuple[Any, Any]:
         self._decisions += 1

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from gymlcs.experiments.comparison import Comparison, carry_out, compare
-from gymlcs.experiments.lookup import find_agent
 from gymlcs.experiments.plan import make_plan
 from gymlcs.experiments.recipe import parse_recipe
-from gymlcs.experiments.workers import Crew
+from gymlcs.training.factories import find_agent
+from gymlcs.training.processes import Crew
 from gymlcs.training.progress import progress_bar
 
 # A tuple is a range, and a list gives choices.

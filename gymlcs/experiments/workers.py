@@ -1,39 +1,51 @@
 """Spreads runs over local processes, and yields outcomes as they finish."""
 
-import os
-import signal
-import sys
-import threading
-import time
+import pickle
 import warnings
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import BrokenExecutor
-from contextlib import closing
-from dataclasses import dataclass, field, replace
+from contextlib import closing, suppress
+from dataclasses import replace
 from functools import partial
-from uuid import uuid4
+from pkgutil import resolve_name
 
+import cloudpickle
 import joblib
 
-from gymlcs.experiments import variables
 from gymlcs.experiments.execution import Outcome, execute
-from gymlcs.experiments.lookup import can_travel, own_copy
+from gymlcs.experiments.fingerprint import Fingerprint
 from gymlcs.experiments.plan import Run
+from gymlcs.training.factories import can_travel, own_copy
+from gymlcs.training.processes import BACKEND, Crew, pool
+
+# Takes the variables of the user's modules to workers, which import those modules afresh and so
+# would miss what the script has set in them.
+
+
+Variables = dict[tuple[str, str], bytes]
+"""By the `module:` or `module:Class` that holds each, and its name there."""
+
+
+def sealed(places: Iterable[tuple[str, str]]) -> Variables:
+    """Each by itself. One that cannot travel, such as a connection, is made anew by the import."""
+    variables = {}
+    for holder, name in places:
+        with suppress(Exception):
+            variables[holder, name] = cloudpickle.dumps(vars(resolve_name(holder))[name])
+    return variables
+
+
+def adopt(variables: Variables) -> None:
+    """In a worker. An equal value is left in place, since other objects may share it."""
+    for (holder, name), content in variables.items():
+        with suppress(Exception):  # a module that cannot be imported is for the run to report
+            owner, value = resolve_name(holder), pickle.loads(content)
+            if Fingerprint(value).digest != Fingerprint(vars(owner).get(name)).digest:
+                setattr(owner, name, value)
+
 
 Outcomes = Generator[Outcome, None, None]
 Work = Callable[[Run], Outcome]
-
-BACKEND = "loky"
-"""Whatever joblib is set to, since threads would share CPU time and `np.random`."""
-
-
-@dataclass(frozen=True)
-class Crew:
-    """Names a set of workers. Idle ones hold the code and the folder that they started with, and
-    joblib reuses them only for an equal `Crew`."""
-
-    parent: int = field(default_factory=os.getpid)
-    token: str = field(default_factory=lambda: uuid4().hex)
 
 
 def run_locally(
@@ -52,7 +64,7 @@ def run_locally(
     pairs = {run.key[:2]: run for run in runs if processes > 1}
     travelling = {pair for pair, run in pairs.items() if can_travel(run)}
     if sent := [run for run in runs if run.key[:2] in travelling]:
-        work = partial(_in_worker, keep_agent=keep_agents, values=variables.sealed(places))
+        work = partial(_in_worker, keep_agent=keep_agents, values=sealed(places))
         yield from _in_workers(sent, work, processes, crew)
     for run in runs:
         if run.key[:2] not in travelling:
@@ -60,8 +72,8 @@ def run_locally(
             yield execute(own, keep_agents)
 
 
-def _in_worker(run: Run, keep_agent: bool, values: variables.Variables) -> Outcome:
-    variables.adopt(values)
+def _in_worker(run: Run, keep_agent: bool, values: Variables) -> Outcome:
+    adopt(values)
     return execute(run, keep_agent)
 
 
@@ -88,19 +100,6 @@ def _alone(run: Run, work: Work, processes: int, crew: Crew) -> Outcome:
     return outcome
 
 
-def pool(processes: int, crew: Crew, return_as: str = "list") -> joblib.Parallel:
-    """Workers that leave Ctrl-C to this process, and end with it."""
-    return joblib.Parallel(
-        processes,
-        backend=BACKEND,
-        return_as=return_as,
-        batch_size=1,
-        initializer=_follow_parent,
-        initargs=(crew,),
-        max_nbytes=None,  # or large arrays would arrive read-only
-    )
-
-
 def _in_pool(runs: list[Run], work: Work, processes: int, crew: Crew) -> Outcomes:
     calls = (joblib.delayed(work)(run) for run in runs)
     outcomes = pool(processes, crew, "generator_unordered")(calls)
@@ -110,22 +109,3 @@ def _in_pool(runs: list[Run], work: Work, processes: int, crew: Crew) -> Outcome
     finally:
         with warnings.catch_warnings(action="ignore"):  # joblib's advice on unused results
             outcomes.close()
-
-
-def _follow_parent(crew: Crew) -> None:
-    """In a worker: leave Ctrl-C to the parent, and do not outlive one that is killed."""
-
-    def watch(parent: int) -> None:
-        if sys.platform == "win32":  # where a dead parent keeps its id
-            import _winapi
-
-            handle = _winapi.OpenProcess(_winapi.SYNCHRONIZE, False, parent)
-            _winapi.WaitForSingleObject(handle, _winapi.INFINITE)
-        else:
-            while os.getppid() == parent:
-                time.sleep(1)
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if sys.platform == "win32" or os.getppid() == crew.parent:  # a fork server may stand in between
-        threading.Thread(target=watch, args=(crew.parent,), daemon=True).start()

@@ -1,4 +1,4 @@
-"""The one model of rules: tests, actions and mixing, as text, JSON and plain Python.
+"""The one model of rules: tests, actions and mixing, as text, JSON and a lowered form.
 
 Learners keep faster structures of their own, and this is the oracle for each of them.
 """

@@ -6,7 +6,6 @@ from typing import Any
 from gymlcs.model.formulas import Formula, Spell
 from gymlcs.model.language import Language, Situation
 from gymlcs.model.phrases import Phrase
-from gymlcs.model.source import Module, literal
 
 Formulas = tuple[tuple[str, Formula], ...]
 
@@ -26,9 +25,6 @@ class Constant:
 
     def in_words(self, spell: Spell = str) -> str:
         return spell(self.name)
-
-    def source(self, module: Module) -> str:
-        return literal(self.name)
 
     def to_json(self) -> Any:
         return self.name
@@ -50,10 +46,6 @@ class Scores:
     def in_words(self, spell: Spell = str) -> str:
         return f"the best of {', '.join(_equations(self.formulas, spell))}"
 
-    def source(self, module: Module) -> str:
-        scores = (f"{literal(name)}: {formula.source(module)}" for name, formula in self.formulas)
-        return f"lambda x: {{{', '.join(scores)}}}"
-
     def to_json(self) -> Any:
         return {"scores": {name: formula.to_json() for name, formula in self.formulas}}
 
@@ -70,9 +62,6 @@ class Outputs:
 
     def in_words(self, spell: Spell = str) -> str:
         return " AND ".join(_equations(self.formulas, spell))
-
-    def source(self, module: Module) -> str:
-        return f"lambda x: [{', '.join(formula.source(module) for _, formula in self.formulas)}]"
 
     def to_json(self) -> Any:
         return {"outputs": {name: formula.to_json() for name, formula in self.formulas}}

@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 
 class Estimate(NamedTuple):
@@ -14,9 +15,10 @@ class Estimate(NamedTuple):
     episodes: int
 
     @classmethod
-    def of(cls, values: np.ndarray) -> "Estimate":
+    def of(cls, numbers: ArrayLike) -> "Estimate":
         from scipy.special import stdtrit  # slow to import, and a saved list has no need of it
 
+        values = np.asarray(numbers, float)
         if (count := len(values)) < 2:
             return cls(float(values.mean()), math.inf, count)
         error = (values - values[0]).std(ddof=1) / math.sqrt(count)  # exactly 0 for equal values

@@ -6,12 +6,9 @@ from typing import Any, NamedTuple
 
 from gymlcs.model.language import Language, Situation, Value
 from gymlcs.model.phrases import Phrase, exact, quoted
-from gymlcs.model.source import Module, literal
 
 Spell = Callable[[str], str]
 """Writes a name: bare where that reads back, and otherwise in quotes."""
-
-_LONGEST_EXPRESSION = 200  # Python's compiler recurses along a chain of additions
 
 
 def spelled(value: Value, spell: Spell) -> str:
@@ -34,14 +31,6 @@ class Term(NamedTuple):
         factor = name if self.symbol is None else f"({name} is {spelled(self.symbol, spell)})"
         return factor if abs(self.weight) == 1 else f"{exact(abs(self.weight))} * {factor}"
 
-    def source(self, module: Module) -> str:
-        factor = module.input(self.attribute)
-        if self.symbol is not None:
-            factor = f"({factor} == {literal(self.symbol)})"
-        elif module.language.has_gaps:
-            factor = f"({factor} or 0.0)"
-        return f"{literal(self.weight)} * {factor}"
-
 
 @dataclass(frozen=True)
 class Formula:
@@ -62,13 +51,6 @@ class Formula:
             parts.append((self.constant, exact(abs(self.constant))))
         text = " ".join(f"{'-' if sign < 0 else '+'} {words}" for sign, words in parts)
         return text[2:] if text[0] == "+" else f"-{text[2:]}"
-
-    def source(self, module: Module) -> str:
-        parts = [literal(self.constant)] * bool(self.constant or not self.terms)
-        parts += [term.source(module) for term in self.terms]
-        if len(parts) > _LONGEST_EXPRESSION:
-            return f"sum([{', '.join(parts)}])"
-        return " + ".join(parts)
 
     def to_json(self) -> Any:
         """A number; or that and then a list for each term."""

@@ -9,7 +9,6 @@ from gymlcs.model.condition import Condition, Range
 from gymlcs.model.formulas import Spell
 from gymlcs.model.language import Situation
 from gymlcs.model.phrases import exact
-from gymlcs.model.source import Module, literal
 from gymlcs.model.tests import OnAttribute, Test
 
 TERMS = ("very small", "small", "medium", "large", "very large")
@@ -30,12 +29,11 @@ class Fuzzy(OnAttribute):
     """`radius is large or very large`. No first-match list has one, so it is not parsed."""
 
     kind = "fuzzy"
-    graded = True
     terms: tuple[str, ...]
     peaks: tuple[float, ...]
 
     @property
-    def _chosen(self) -> tuple[int, ...]:
+    def chosen(self) -> tuple[int, ...]:
         return tuple(int(term in self.terms) for term in TERMS)
 
     @property
@@ -46,7 +44,7 @@ class Fuzzy(OnAttribute):
 
     def degree(self, situation: Situation) -> float:
         value = situation.inputs[self.attribute]
-        return 1.0 if value is None else membership(value, self.peaks, self._chosen)
+        return 1.0 if value is None else membership(value, self.peaks, self.chosen)
 
     def is_so(self, situation: Situation) -> bool:
         return self.degree(situation) > 0.0
@@ -59,10 +57,6 @@ class Fuzzy(OnAttribute):
     def legend(self) -> str:
         peaks = (f"{term} at {exact(peak)}" for term, peak in zip(TERMS, self.peaks, strict=True))
         return f"# {self.attribute} is {', '.join(peaks)}"
-
-    def source(self, module: Module) -> str:
-        peaks, value = module.constant("peaks", self.peaks), module.input(self.attribute)
-        return f"{module.function(membership)}({value}, {peaks}, {literal(self._chosen)})"
 
     @classmethod
     def from_fields(cls, fields: dict[str, Any]) -> Test:

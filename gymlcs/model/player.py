@@ -9,8 +9,7 @@ import numpy as np
 from gymlcs.model.actions import Action, Outputs, default_action
 from gymlcs.model.constraints import constraints_of, limits_in
 from gymlcs.model.language import Situation
-from gymlcs.model.mixing import FIRST_MATCH, MIXINGS
-from gymlcs.model.policy import NO_WRITE, Clause, Policy, Write
+from gymlcs.model.policy import FIRST_MATCH, MIXINGS, NO_WRITE, Clause, Policy, Write
 from gymlcs.model.tests import watched_in
 
 

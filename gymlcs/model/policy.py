@@ -1,17 +1,53 @@
 """An agent's greedy policy as plain data: all that a decision depends on, in real units."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, is_dataclass, replace
 from typing import Any
 
 from gymnasium import Space
 
 from gymlcs.model import fuzzy  # noqa: F401  (its kind of test must be known to `from_json`)
 from gymlcs.model.actions import Action, action_from_json
+from gymlcs.model.formulas import Term
 from gymlcs.model.language import Language, Situation
-from gymlcs.model.mixing import FIRST_MATCH
 from gymlcs.model.tests import Test, test_from_json
+
+# How the votes of a population's matching rules become a value for each choice.
+#
+# A vote is a choice, a value and a weight. Exported modules get a copy of these functions, so they
+# use only built-in names.
+
+
+def weighted_mean(votes: list) -> dict:
+    """A choice is worth the weighted mean of its votes."""
+    totals: dict = {}
+    for choice, value, weight in votes:
+        total, weights = totals.get(choice, (0.0, 0.0))
+        totals[choice] = total + value * weight, weights + weight
+    return {choice: total / weights for choice, (total, weights) in totals.items()}
+
+
+def sum_of_votes(votes: list) -> dict:
+    """A choice is worth the weighted sum of its votes."""
+    totals: dict = {}
+    for choice, value, weight in votes:
+        totals[choice] = totals.get(choice, 0.0) + value * weight
+    return totals
+
+
+def heaviest_vote(votes: list) -> dict:
+    """A choice is worth its heaviest vote, and of equals the highest."""
+    heaviest: dict = {}
+    for choice, value, weight in votes:
+        heaviest[choice] = max(heaviest.get(choice, (weight, value)), (weight, value))
+    return {choice: value for choice, (_, value) in heaviest.items()}
+
+
+FIRST_MATCH = "first match"
+"""No votes are mixed: the first matching rule that has a legal action decides."""
+MIXINGS = {"weighted mean": weighted_mean, "sum": sum_of_votes, "heaviest": heaviest_vote}
+
 
 Write = tuple[int, int]
 """Which bits of the memory register a rule sets, and to what."""
@@ -74,6 +110,27 @@ class Policy:
         names, found = self.language.actions.names, {c.followed_by for c in self.clauses}
         return sorted({(), *found}, key=lambda later: (len(later), [*map(names.index, later)]))
 
+    def numbers(self) -> list[float]:
+        """Its weights, constants and finite thresholds, rule by rule."""
+        found: list[float] = []
+
+        def note(number: float) -> float:
+            found.append(number)
+            return number
+
+        _with_each_number(tuple(self.clauses), note)
+        return found
+
+    def with_numbers(self, numbers: Iterable[float]) -> "Policy":
+        """The same rules, with these in the places of `numbers()`."""
+        given = [float(number) for number in numbers]
+        if len(given) != (count := len(self.numbers())):
+            raise ValueError(f"the policy has {count} numbers, and not {len(given)}")
+        following = iter(given)
+        return replace(
+            self, clauses=_with_each_number(tuple(self.clauses), lambda _: next(following))
+        )
+
     def to_json(self) -> dict[str, Any]:
         """Plain values, which `json.dumps` takes. The spaces are not among them."""
         settings = dict(self.language.settings)
@@ -96,3 +153,21 @@ class Policy:
         clauses = [Clause.from_json(rule) for rule in given["rules"]]
         rest = (given[key] for key in ("mixing", "missing_passes", "message_limit"))
         return cls(language, clauses, *rest)
+
+
+_NUMBERS = "constant", "low", "high"
+
+
+def _with_each_number(part: Any, change: Callable[[float], float]) -> Any:
+    """A clause's own fields, such as the weight of its vote, are no numbers of its text."""
+    if isinstance(part, Term):
+        return part._replace(weight=change(part.weight))
+    if isinstance(part, tuple):
+        return tuple(_with_each_number(inner, change) for inner in part)
+    if not is_dataclass(part) or isinstance(part, type):
+        return part
+    fields = {}
+    for name, value in vars(part).items():
+        is_number = name in _NUMBERS and math.isfinite(value)
+        fields[name] = change(value) if is_number else _with_each_number(value, change)
+    return replace(part, **fields)

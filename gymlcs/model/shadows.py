@@ -1,8 +1,11 @@
 """Finds the dead rules of a first-match list: those that earlier rules leave nothing to decide."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
+
+import numpy as np
 
 from gymlcs.model.language import Language
 from gymlcs.model.policy import Clause, Policy
@@ -16,24 +19,60 @@ Region = dict[Any, Spans]
 
 _GAP = (-math.inf, math.nextafter(-math.inf, 0))
 """Stands for a missing value."""
-_EFFORT = 200
-"""A rule that no one other covers, nor so many cuts by several, counts as alive."""
+_EFFORT, _MOST_COVERS = 200, 16
+"""A rule that no one other covers, nor so many cuts by the so many likeliest, counts as alive."""
 
 
 def living(policy: Policy, *, masks: bool = True) -> list[bool]:
     """A flag for each rule. With `masks`, a rule gives way wherever its actions are illegal."""
-    earlier: list[tuple[set[str], Region]] = []
-    flags = []
+    earlier, flags = _Earlier(len(policy.clauses)), []
     for clause in policy.clauses:
-        choices, region = (
-            set(clause.action.choices if clause.action else ()),
-            _region(clause, policy),
+        choices = frozenset(clause.action.choices if clause.action and masks else ())
+        region = _region(clause, policy)
+        flags.append(
+            all(region.values()) and _escapes(region, earlier.near(choices, region), policy)
         )
-        covers = [r for c, r in earlier if (not masks or choices <= c) and _overlap(region, r)]
-        flags.append(_escapes(region, covers, policy))
         if flags[-1]:
-            earlier.append((choices, region))
+            earlier.add(choices, region)
     return flags
+
+
+class _Earlier:
+    """The living rules so far. Their outer ends are in arrays, so that a long list is not slow."""
+
+    def __init__(self, most: int) -> None:
+        self.regions: list[Region] = []
+        self._axes, self._kinds = np.zeros((2, most), int)
+        self._choices: dict[frozenset[str], int] = {}
+        self._ends: dict[Any, np.ndarray] = defaultdict(
+            lambda: np.repeat([[-math.inf], [math.inf]], most, axis=1)
+        )
+
+    def add(self, choices: frozenset[str], region: Region) -> None:
+        place = len(self.regions)
+        self.regions.append(region)
+        self._axes[place] = len(region)
+        self._kinds[place] = self._choices.setdefault(choices, len(self._choices))
+        for axis, spans in region.items():
+            self._ends[axis][:, place] = _hull(spans)
+
+    def near(self, choices: frozenset[str], region: Region) -> list[Region]:
+        """Some that overlap it and can take its actions: first those that cut it on fewest axes."""
+        if not (count := len(self.regions)):
+            return []
+        overlaps = np.array([choices <= it for it in self._choices])[self._kinds[:count]]
+        cutting = self._axes[:count].copy()
+        for axis, spans in region.items():
+            (low, high), (start, stop) = self._ends[axis][:, :count], _hull(spans)
+            overlaps &= (low < stop) & (start < high)
+            cutting -= (low <= start) & (stop <= high) & ((low > -math.inf) | (high < math.inf))
+        places = np.flatnonzero(overlaps)
+        likeliest = places[np.argsort(cutting[places], kind="stable")[:_MOST_COVERS]]
+        return [it for at in likeliest if _overlap(region, it := self.regions[at])]
+
+
+def _hull(spans: Spans) -> tuple[float, float]:
+    return min(start for start, _ in spans), max(stop for _, stop in spans)
 
 
 def _overlap(one: Region, other: Region) -> bool:
@@ -42,7 +81,7 @@ def _overlap(one: Region, other: Region) -> bool:
 
 def _escapes(region: Region, covers: Sequence[Region], policy: Policy) -> bool:
     """Whether a part of a region lies outside all of these."""
-    if not all(region.values()) or not all(any(_without(region, r, policy)) for r in covers):
+    if not all(any(_without(region, r, policy)) for r in covers):
         return False
     waiting = [(region, 0)]
     for _ in range(_EFFORT):

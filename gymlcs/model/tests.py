@@ -1,7 +1,7 @@
 """The kinds of test of which a condition is made.
 
-Each is one class that prints, parses, evaluates and exports itself. Its JSON is its fields, and
-its compiled twin is in `engine/decision_list.py`.
+Each is one class that prints, parses and evaluates itself. Its JSON is its fields. The interpreter
+and the exporters know only what `lowered.py` makes of it.
 """
 
 import math
@@ -14,7 +14,6 @@ from gymlcs.encoding import minigrid
 from gymlcs.model.formulas import Formula, Spell, Term, spelled
 from gymlcs.model.language import Language, Situation, Value
 from gymlcs.model.phrases import Mistake, Names, Phrase, exact, quoted
-from gymlcs.model.source import Module, literal
 
 KINDS: dict[str, type["Test"]] = {}
 
@@ -22,8 +21,6 @@ KINDS: dict[str, type["Test"]] = {}
 @dataclass(frozen=True)
 class Test(ABC):
     kind: ClassVar[str]
-    graded: ClassVar[bool] = False
-    """Whether it may hold in part. Its `source` then gives its `degree`."""
     _: KW_ONLY
     negated: bool = False
 
@@ -54,10 +51,6 @@ class Test(ABC):
 
     @abstractmethod
     def in_words(self, spell: Spell = str) -> str: ...
-
-    @abstractmethod
-    def source(self, module: Module) -> str:
-        """A Python expression, for where nothing that it needs is missing."""
 
     @classmethod
     def parse(cls, phrase: Phrase, language: Language) -> "Test | None":
@@ -138,10 +131,6 @@ class Symbol(OnAttribute):
     def in_words(self, spell: Spell = str) -> str:
         return f"{spell(self.attribute)} is {self._not}{spelled(self.value, spell)}"
 
-    def source(self, module: Module) -> str:
-        sign = "!=" if self.negated else "=="
-        return f"{module.input(self.attribute)} {sign} {literal(self.value)}"
-
     @classmethod
     def parse(cls, phrase: Phrase, language: Language) -> Test | None:
         if not (sentence := _sentence(phrase)):
@@ -167,9 +156,6 @@ class SymbolSet(OnAttribute):
         words = (spelled(value, spell) for value in self.values)
         choices = f"neither {' nor '.join(words)}" if self.negated else " or ".join(words)
         return f"{spell(self.attribute)} is {choices}"
-
-    def source(self, module: Module) -> str:
-        return f"{module.input(self.attribute)} {self._not}in {literal(self.values)}"
 
     @classmethod
     def parse(cls, phrase: Phrase, language: Language) -> Test | None:
@@ -206,9 +192,6 @@ class Missing(Test):
     def in_words(self, spell: Spell = str) -> str:
         return f"{spell(self.attribute)} is {self._not}missing"
 
-    def source(self, module: Module) -> str:
-        return f"{module.input(self.attribute)} is {self._not}None"
-
     @classmethod
     def parse(cls, phrase: Phrase, language: Language) -> Test | None:
         if not (sentence := _sentence(phrase)) or sentence[2].keys != ["missing"]:
@@ -231,15 +214,13 @@ class Bounded(Test):
         low = math.nextafter(self.low, math.inf) if self.strict_low else self.low
         return low, math.nextafter(self.high, -math.inf) if self.strict_high else self.high
 
-    def _around(self, subject: str, equals: str) -> str:
+    def around(self, subject: str) -> str:
         """In words and in Python alike."""
         below, above = ("<" if strict else "<=" for strict in (self.strict_low, self.strict_high))
         if self.high == math.inf:
             return f"{subject} {below.replace('<', '>')} {exact(max(self.low, -_LARGEST))}"
         if self.low == -math.inf:
             return f"{subject} {above} {exact(self.high)}"
-        if equals and self.closed == (self.high, self.low):
-            return f"{subject} {equals} {exact(self.low)}"
         return f"{exact(self.low)} {below} {subject} {above} {exact(self.high)}"
 
 
@@ -281,10 +262,7 @@ class Interval(Bounded, OnAttribute):
     def in_words(self, spell: Spell = str) -> str:
         if self.closed == (self.high, self.low):
             return f"{spell(self.attribute)} is {self._not}{exact(self.low)}"
-        return self._not.upper() + self._around(spell(self.attribute), "")
-
-    def source(self, module: Module) -> str:
-        return self._not + self._around(module.input(self.attribute), "==")
+        return self._not.upper() + self.around(spell(self.attribute))
 
     @classmethod
     def parse(cls, phrase: Phrase, language: Language) -> Test | None:
@@ -313,10 +291,7 @@ class WeightedSum(Bounded):
         return self.closed[0] <= self.formula.value(situation) <= self.closed[1]
 
     def in_words(self, spell: Spell = str) -> str:
-        return self._not.upper() + self._around(self.formula.in_words(spell), "")
-
-    def source(self, module: Module) -> str:
-        return self._not + self._around(self.formula.source(module), "==")
+        return self._not.upper() + self.around(self.formula.in_words(spell))
 
     @classmethod
     def parse(cls, phrase: Phrase, language: Language) -> Test | None:
@@ -345,12 +320,6 @@ class LastAction(Test):
         if self.action is None:
             return f"this is {self._not}the first step"
         return f"the last action was {self._not}{spell(self.action)}"
-
-    def source(self, module: Module) -> str:
-        module.recalls_action = True
-        if self.action is None:
-            return f"memory['action'] is {self._not}None"
-        return f"memory['action'] {'!=' if self.negated else '=='} {literal(self.action)}"
 
     @classmethod
     def parse(cls, phrase: Phrase, language: Language) -> Test | None:
@@ -382,15 +351,6 @@ class Sight(Test):
     def in_words(self, spell: Spell = str) -> str:
         absent = self.negated and spell(self.thing) == self.thing and _absence(self.thing)
         return f"{absent or spell(self.thing)} is {'' if absent else self._not}{spell(self.place)}"
-
-    def source(self, module: Module) -> str:
-        grid = module.language.grid
-        thing, cells = grid.things[self.thing], grid.places[self.place]
-        module.read.update(name for cell in cells for name in cell)
-        module.read.update(flag for words in thing.naming for flag in words.values())
-        arguments = [module.constant(self.thing, thing.looks), module.constant(self.place, cells)]
-        arguments += [module.constant("naming", thing.naming)] if thing.naming else []
-        return f"{self._not}{module.function(sees)}(x, {', '.join(arguments)})"
 
     @classmethod
     def parse(cls, phrase: Phrase, language: Language) -> Test | None:
@@ -439,9 +399,6 @@ class Word(Test):
     def in_words(self, spell: Spell = str) -> str:
         return f"the mission {'does not say' if self.negated else 'says'} {quoted(self.word)}"
 
-    def source(self, module: Module) -> str:
-        return self._not + module.input(minigrid.word_flag(self.word))
-
     @classmethod
     def parse(cls, phrase: Phrase, language: Language) -> Test | None:
         words = Names("word", language.observations.words)
@@ -463,11 +420,6 @@ class Earlier(Test):
 
     def in_words(self, spell: Spell = str) -> str:
         return f"{self._not}earlier: {self.test.in_words(spell)}"
-
-    def source(self, module: Module) -> str:
-        words = self.test.in_words(quoted)
-        module.watched[words] = guarded_source(self.test, module, missing_passes=False)
-        return f"{literal(words)} {self._not}in memory['earlier']"
 
     @classmethod
     def parse(cls, phrase: Phrase, language: Language) -> Test | None:
@@ -498,23 +450,10 @@ class Message(Test):
     def in_words(self, spell: Spell = str) -> str:
         return f"{'no ' * self.negated}message {self.pattern}"
 
-    def source(self, module: Module) -> str:
-        return f"{self._not}{module.function(heard)}({literal(self.pattern)}, memory['messages'])"
-
 
 def heard(pattern: str, messages: list) -> bool:
     """Whether some message fits a pattern, in which # stands for either bit."""
     return any(all(p in ("#", text[at]) for at, p in enumerate(pattern)) for text in messages)
-
-
-def guarded_source(test: Test, module: Module, *, missing_passes: bool) -> str:
-    """A test's expression, with what a missing value does to it."""
-    inputs = [module.input(name) for name in test.needs if module.language.has_gaps]
-    if not inputs:
-        return test.source(module)
-    if missing_passes:
-        return f"({' or '.join(f'{name} is None' for name in inputs)} or {test.source(module)})"
-    return f"{' and '.join(f'{name} is not None' for name in inputs)} and {test.source(module)}"
 
 
 def watched_in(tests: Iterable[Test]) -> Iterator[Test]:

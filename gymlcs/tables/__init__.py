@@ -1,1 +1,1 @@
-"""Rules from tables: an agent together with the encoding of the table that it learned from."""
+"""All that reads a table, fits rules to it and scores its rows."""

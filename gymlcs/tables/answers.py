@@ -1,11 +1,16 @@
-"""An agent's answers to many rows, and how sure it is of each."""
+"""An agent's answers to many rows, how sure it is of each, and how much each column matters."""
 
+import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gymlcs.agents.rule_list import RuleList
+
+# An agent's answers to many rows, and how sure it is of each.
+
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -14,7 +19,7 @@ _TIE_BREAK = 1e-6
 
 def inputs_of(agent: Any, observations: dict[str, np.ndarray]) -> Floats:
     """A row of attributes for each observation of a batch, with NaN for a gap."""
-    return agent._observations.numbers(observations, (len(observations["missing"]),))
+    return agent.language.observations.numbers(observations, (len(observations["missing"]),))
 
 
 def actions_for(agent: Any, observations: dict[str, np.ndarray]) -> Ints:
@@ -25,7 +30,7 @@ def actions_for(agent: Any, observations: dict[str, np.ndarray]) -> Ints:
 
 def decisions(agent: Any, inputs: Floats) -> tuple[Ints, Floats]:
     """For each row, the action of `predict` and the values of `explain`."""
-    predictor = agent._predictor
+    predictor = agent.predictor
     episode = predictor.episode
     actions, values = np.empty(len(inputs), np.int64), np.empty((len(inputs), len(episode.legal)))
     offered, predictions = episode.offered, episode.predictions
@@ -38,8 +43,8 @@ def decisions(agent: Any, inputs: Floats) -> tuple[Ints, Floats]:
 
 def probabilities(agent: Any, inputs: Floats, class_counts: Any) -> Floats:
     """By row and action."""
-    if hasattr(agent, "_class_probabilities"):
-        return agent._class_probabilities(inputs)
+    if hasattr(agent, "class_probabilities"):
+        return agent.class_probabilities(inputs)
     prior = np.add(class_counts, 1) / np.add(class_counts, 1).sum()
     shares = from_accuracies if isinstance(agent, RuleList) else from_votes
     return shares(decisions(agent, inputs)[1], prior)
@@ -65,3 +70,37 @@ def with_answers_first(shares: Floats, actions: Ints) -> Floats:
     rivals[rows, actions] = 0.0
     rivals[rows, actions] = np.maximum(shares[rows, actions], rivals.max(axis=1) + _TIE_BREAK)
     return rivals / rivals.sum(axis=1, keepdims=True)
+
+
+# How much each column matters to an agent's answers.
+
+
+_TRIALS_IN_ALL, _FEWEST_ROWS, _MOST_ROWS = 40_000, 100, 2_000
+
+
+def permutation_importances(
+    probabilities: Callable[[Floats], Floats],
+    inputs: Floats,
+    labels: Ints,
+    random: np.random.Generator,
+) -> Floats:
+    """For each attribute, its share of the fall in the right class's probability, when each in turn
+    is shuffled among the rows. Counting tests instead would favour those that change no answer.
+    """
+    size = np.clip(_TRIALS_IN_ALL // inputs.shape[1], _FEWEST_ROWS, _MOST_ROWS)
+    chosen = random.permutation(len(inputs))[:size]
+    inputs, right = inputs[chosen], (np.arange(len(chosen)), labels[chosen])
+    before, falls = probabilities(inputs)[right], np.zeros(inputs.shape[1])
+
+    def shuffled(columns: Ints | int) -> Floats:
+        own = inputs[:, columns].copy()
+        inputs[:, columns] = np.roll(own, 1, axis=0)
+        after = probabilities(inputs)[right]
+        inputs[:, columns] = own
+        return after
+
+    # Rules read few columns of a wide table, so most blocks need no closer look.
+    for block in np.array_split(np.arange(len(falls)), math.isqrt(len(falls))):
+        if np.any(shuffled(block) != before):
+            falls[block] = np.maximum([np.mean(before - shuffled(at)) for at in block], 0.0)
+    return falls / (falls.sum() or 1.0)

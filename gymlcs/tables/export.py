@@ -5,18 +5,18 @@ import inspect
 import unicodedata
 from typing import Any
 
-from gymlcs.analysis.export import export_python
-from gymlcs.envs import cell, cells
-from gymlcs.envs.table import features_in, words_in
-from gymlcs.model.source import literal
+from gymlcs.export.expressions import literal
+from gymlcs.export.python import export_python
+from gymlcs.tables import cell, cells
 from gymlcs.tables.description import Description
+from gymlcs.tables.table import features_in, words_in
 
 
 def table_module(agent: Any, description: Description) -> str:
     """The agent's own module, with a docstring of ours, and the table's encoding after it."""
     import jinja2
 
-    if agent._looks_ahead:
+    if agent.looks_ahead:
         raise TypeError(
             f"{type(agent).__name__} decides by looking ahead, and not by IF-THEN rules: "
             "fit with max_rules, and export that list"
@@ -54,7 +54,7 @@ def table_module(agent: Any, description: Description) -> str:
 
 
 def _cell_reader() -> str:
-    """The source of `envs/cell.py`, without its docstring, its imports and its annotations."""
+    """The source of `tables/cell.py`, without its docstring, its imports and its annotations."""
     parts = []
     for node in ast.parse(inspect.getsource(cell)).body:
         if isinstance(node, ast.FunctionDef):

@@ -11,18 +11,14 @@ from gymnasium import spaces
 
 from gymlcs.agents import agent_class
 from gymlcs.engine.compiled_agent import CompiledAgent
-from gymlcs.envs import cells
-from gymlcs.envs.arguments import refusal
-from gymlcs.envs.base import REWARD, named
-from gymlcs.envs.identifiers import AMOUNT
-from gymlcs.envs.table import NO_LABEL, Table, features_in, read_labels
-from gymlcs.tables import answers
-from gymlcs.tables.answers import Ints
+from gymlcs.envs.base import REWARD, named, refusal
+from gymlcs.tables import answers, cells
+from gymlcs.tables.answers import Ints, permutation_importances
 from gymlcs.tables.description import Description, class_type_of, plain_label
-from gymlcs.tables.importance import permutation_importances
 from gymlcs.tables.model import TableModel
 from gymlcs.tables.privacy import rules_alone
 from gymlcs.tables.shortening import shortened
+from gymlcs.tables.table import AMOUNT, NO_LABEL, Table, features_in, read_labels
 
 MAX_CLASSES = 1_000
 _FEW_CLASSES, _MOST_NUMBERED_CLASSES = 20, 100
@@ -90,8 +86,8 @@ class LabelledTable:
         learner = new_agent()
         observations = self.observations(rows)
         inputs = answers.inputs_of(learner, observations)
-        if steps is None and hasattr(learner, "_fit_table"):
-            learner._fit_table(inputs, labels)
+        if steps is None and hasattr(learner, "fit_table"):
+            learner.fit_table(inputs, labels)
         else:
             default = np.clip(_EPOCHS * len(rows), _FEWEST_STEPS, _MOST_STEPS)
             _teach(learner, observations, labels, int(steps or default), random)

@@ -11,15 +11,14 @@ from gymlcs.compiled import require
 from gymlcs.engine import archive
 from gymlcs.engine.batch_agent import BatchAgent
 from gymlcs.engine.rule import Rule, Rules
-from gymlcs.engine.rule_agent import RuleAgent
 from gymlcs.engine.rule_table import printable
-from gymlcs.envs import cells
-from gymlcs.envs.table import check_header, features_in, observations_in
-from gymlcs.model.mixing import FIRST_MATCH
-from gymlcs.tables import answers
+from gymlcs.model.policy import FIRST_MATCH
+from gymlcs.population.agent import RuleAgent
+from gymlcs.tables import answers, cells
 from gymlcs.tables.answers import Floats, Ints
 from gymlcs.tables.description import Description, plain_label
 from gymlcs.tables.export import table_module
+from gymlcs.tables.table import check_header, features_in, observations_in
 
 _RULES_SHOWN = 5
 
@@ -61,9 +60,9 @@ class TableModel:
 
     def _shareable_agent(self) -> Any:
         """One from the file of an earlier release may still hold its examples."""
-        holds_rows = isinstance(self.agent, BatchAgent) and self.agent._learner.examples.size
+        holds_rows = isinstance(self.agent, BatchAgent) and self.agent.example_count
         is_wanted = self.description.parameters.get("store_rows")
-        return self.agent._without_examples() if holds_rows and not is_wanted else self.agent
+        return self.agent.without_examples() if holds_rows and not is_wanted else self.agent
 
     @classmethod
     def from_file(cls, agent: Any, document: Any) -> "TableModel":
@@ -127,8 +126,8 @@ class TableModel:
     def is_list(self) -> bool:
         """Whether the first matching rule decides."""
         agent = self.agent
-        votes = isinstance(agent, RuleAgent) or agent._looks_ahead
-        return not votes and agent._policy().mixing == FIRST_MATCH
+        votes = isinstance(agent, RuleAgent) or agent.looks_ahead
+        return not votes and agent.greedy_policy().mixing == FIRST_MATCH
 
     def rules(self) -> Rules:
         return self._labelled(self.agent.rules())

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from gymlcs.agents.pittsburgh.batch.drafts import ColumnTest, passing
+from gymlcs.agents.pittsburgh.batch.columns import ColumnTest, passing
 from gymlcs.agents.pittsburgh.batch.family import BatchListAgent
-from gymlcs.envs.copies import originals
 from gymlcs.model.fuzzy import Fuzzy
 from gymlcs.model.language import Language
 from gymlcs.model.tests import Interval, Test
 from gymlcs.tables.answers import Floats
+from gymlcs.tables.copies import originals
 
 _FEW_TESTS = 2
 """So few say little of a row, and a table of a handful of rows needs such rules."""
@@ -29,7 +29,7 @@ class SingleRows:
 
     def __init__(self, inputs: Floats, language: Language) -> None:
         self._rows = np.asfortranarray(inputs[np.unique(originals(inputs))])
-        self._language = language
+        self.language = language
 
     def spelled_out_by(self, tests: Sequence[Test]) -> bool:
         ranges = [_as_range(test) for test in tests]
@@ -37,7 +37,7 @@ class SingleRows:
             test
             for test in ranges
             if isinstance(test, ColumnTest)
-            and self._language.positions.get(test.attribute, np.inf) < self._rows.shape[1]
+            and self.language.positions.get(test.attribute, np.inf) < self._rows.shape[1]
         ]
         if len(on_cells) <= _FEW_TESTS:
             return False
@@ -49,7 +49,7 @@ class SingleRows:
     def _match_one_at_most(self, tests: Sequence[ColumnTest], rows: Floats) -> bool:
         matched = np.ones(len(rows), bool)
         for test in tests:
-            matched &= passing([test], rows, self._language)
+            matched &= passing([test], rows, self.language)
             if np.count_nonzero(matched) <= 1:
                 return True
         return False
@@ -63,18 +63,19 @@ def _as_range(test: Test) -> Test:
 
 def rules_alone(agent: Any, inputs: Floats, new_agent: Callable[[], Any]) -> Any:
     """An agent with the rules that this one learned from `inputs`, but for those of single rows."""
-    single = SingleRows(inputs, agent._language)
+    single = SingleRows(inputs, agent.language)
     if isinstance(agent, BatchListAgent):  # it counts each rule's classes among its examples
-        clauses = agent._policy().clauses
-        agent._learner.install([it for it in clauses if not single.spelled_out_by(it.tests)])
-        return agent._without_examples()
+        clauses = agent.greedy_policy().clauses
+        agent.keep_only([it for it in clauses if not single.spelled_out_by(it.tests)])
+        return agent.without_examples()
     heir = _with_meanings_of(agent, new_agent())
     heir.set_rules([it for it in agent.rules() if not single.spelled_out_by(it.condition.tests())])
     return heir
 
 
 def _with_meanings_of(agent: Any, new: Any) -> Any:
-    if meanings := {name: it for name, it in agent._snapshot().items() if name.endswith(_MEANINGS)}:
+    arrays = agent.__getstate__()["arrays"]
+    if meanings := {name: it for name, it in arrays.items() if name.endswith(_MEANINGS)}:
         state = new.__getstate__()
         state["arrays"].update(meanings)
         new.__setstate__(state)

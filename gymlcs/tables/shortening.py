@@ -1,13 +1,16 @@
 """A short first-match list in place of an agent's own rules."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from gymlcs.agents.rule_list import RuleList
-from gymlcs.analysis.compaction import compact
-from gymlcs.model.policy import Clause
+from gymlcs.lists.compaction import compacted
+from gymlcs.lists.decisions import decisions_on
+from gymlcs.lists.player import ListPlayer
+from gymlcs.lists.simpler import without_rule
+from gymlcs.model.policy import Policy
 from gymlcs.tables.answers import Floats, Ints, decisions
 from gymlcs.tables.privacy import SingleRows
 
@@ -25,37 +28,35 @@ def shortened(
 ) -> RuleList:
     """A list that keeps the agent's answers as far as it can. A rule predicts its own accuracy."""
     sample = random.permutation(len(inputs))[:_MOST_ROWS]
-    observations = map(agent._observations.observation, inputs[sample])
-    found = compact(agent, observations, episode_starts=[True] * len(sample), max_rules=max_rules)
-    assert isinstance(found, RuleList)
-    *rules, last = found._policy().clauses
-    single = SingleRows(inputs, found._language)
+    observations = map(agent.language.observations.observation, inputs[sample])
+    decided = decisions_on(agent, observations, None, [True] * len(sample))
+    policy = compacted(agent, decided, 0.0, max_rules).policy
+    (*rules, last), single = policy.clauses, SingleRows(inputs, policy.language)
     general = [rule for rule in rules if store_rows or not single.spelled_out_by(rule.tests)]
-    clauses = _useful(found, [*general, last], inputs[sample], labels[sample])
-    actions, numbers = _played(found, clauses, inputs)
-    decided = [numbers == number for number in range(len(clauses))]
-    accuracies = [np.sum(actions[rows] == labels[rows]) / max(rows.sum(), 1) for rows in decided]
-    shares = np.mean(decided, axis=1).tolist()
-    found._install(list(zip(clauses, map(float, accuracies), shares, strict=True)))
-    return found
+    policy = _useful(replace(policy, clauses=(*general, last)), inputs[sample], labels[sample])
+    actions, numbers = _played(policy, inputs)
+    deciding = [numbers == number for number in range(len(policy.clauses))]
+    accuracies = [np.sum(actions[rows] == labels[rows]) / max(rows.sum(), 1) for rows in deciding]
+    shares = np.mean(deciding, axis=1).tolist()
+    entries = zip(policy.clauses, map(float, accuracies), shares, strict=True)
+    return RuleList.of(policy, list(entries))
 
 
-def _useful(found: RuleList, clauses: list[Clause], inputs: Floats, labels: Ints) -> list[Clause]:
+def _useful(policy: Policy, inputs: Floats, labels: Ints) -> Policy:
     """Without the rules that only repeat the agent's mistakes. The last one stays."""
 
-    def right(clauses: list[Clause]) -> int:
-        return int(np.sum(_played(found, clauses, inputs)[0] == labels))
+    def right(policy: Policy) -> int:
+        return int(np.sum(_played(policy, inputs)[0] == labels))
 
-    most = right(clauses)
-    for place in reversed(range(len(clauses) - 1)):
-        fewer = clauses[:place] + clauses[place + 1 :]
+    most = right(policy)
+    for place in reversed(range(len(policy.clauses) - 1)):
+        fewer = replace(policy, clauses=without_rule(tuple(policy.clauses), place))
         if (count := right(fewer)) >= most:
-            clauses, most = fewer, count
-    return clauses
+            policy, most = fewer, count
+    return policy
 
 
-def _played(found: RuleList, clauses: Sequence[Clause], inputs: Floats) -> tuple[Ints, Floats]:
-    """For each row, the action of these rules, and the number of the one that decides."""
-    found._install([(clause, number, 0.0) for number, clause in enumerate(clauses)])
-    actions, values = decisions(found, inputs)
+def _played(policy: Policy, inputs: Floats) -> tuple[Ints, Floats]:
+    """For each row, the list's action, and the number of the rule that decides."""
+    actions, values = decisions(ListPlayer(policy, range(len(policy.clauses))), inputs)
     return actions, values[np.arange(len(inputs)), actions]

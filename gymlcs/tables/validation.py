@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from gymlcs.envs.copies import originals
 from gymlcs.tables.answers import Ints
+from gymlcs.tables.copies import originals
 from gymlcs.tables.fitting import LabelledTable
 from gymlcs.tables.model import TableModel
 

@@ -19,7 +19,7 @@ def random_policy_for(language: Language) -> "RandomPolicy | ConstrainedRandomPo
 
 def constrained_language(policy: Any) -> Language | None:
     """The language of one of our agents, if that has constraints."""
-    language = getattr(policy, "_language", None)
+    language = getattr(policy, "language", None)
     return language if isinstance(language, Language) and constraints_of(language) else None
 
 
@@ -36,12 +36,12 @@ def constrain_other_members(env: Any, policy: Any) -> None:
 
 class ConstrainedRandomPolicy:
     def __init__(self, language: Language) -> None:
-        self._language = language
+        self.language = language
         self._space = copy.deepcopy(language.actions.space)
         self._space.seed(0)
 
     def predict(self, observation: Any, state: Any, *, info: Any) -> tuple[Any, None]:
-        actions, limits = self._language.actions, limits_at(self._language, observation, info)
+        actions, limits = self.language.actions, limits_at(self.language, observation, info)
         if actions.outputs:
             values = self._space.sample().ravel().astype(float)
             return actions.real(values.clip(limits.lowest, limits.highest)), None

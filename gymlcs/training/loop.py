@@ -1,4 +1,4 @@
-"""The training loop."""
+"""The training loop, for one environment or a vector of them."""
 
 from __future__ import annotations
 
@@ -8,24 +8,140 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from gymnasium import Env
-from gymnasium.vector import VectorEnv
+from gymnasium.vector import AutoresetMode, VectorEnv
 
-from gymlcs.training.checks import check_agent, count
+from gymlcs.training.checks import check_agent, check_fit, count
 from gymlcs.training.constrained import constrain_other_members
-from gymlcs.training.fit import check_fit
-from gymlcs.training.interruption import PatientInterrupt, has_left_whole
 from gymlcs.training.normalise import (
     PLAIN_REWARDS,
     Normalised,
+    NormalisedVector,
     name_old_interface,
     normalised,
     plain_reward,
 )
 from gymlcs.training.progress import progress_bar
-from gymlcs.training.schedule import Callback, Schedule
 from gymlcs.training.state import History, TrainingState
+from gymlcs.training.stopping import PatientInterrupt, has_left_whole
 from gymlcs.training.units import note_real_units
-from gymlcs.training.vector import run_vector
+
+# Calls each callback when it is due, so that a loop pays one comparison a step for them all.
+
+
+Callback = Callable[[TrainingState], object]
+
+
+class Schedule:
+    """A callback is due after every step, or as many steps on as its attribute `every` says."""
+
+    def __init__(self, state: TrainingState, callbacks: Iterable[Callback]) -> None:
+        self.state = state
+        self._callbacks = list(callbacks)
+        for callback in self._callbacks:
+            if isinstance(callback, type) or not callable(callback):
+                raise TypeError(f"a callback must be a function or an instance, not {callback!r}")
+        self._due = [getattr(callback, "every", 1) for callback in self._callbacks]
+        self._called = [0] * len(self._callbacks)
+        self.due = min(self._due)
+
+    def call(self, steps: int) -> bool:
+        """Call those that are due at `steps`; return whether one asked to stop."""
+        self.state.steps = steps
+        stop = False
+        for index, callback in enumerate(self._callbacks):
+            if steps >= self._due[index]:
+                # Only True stops: a lambda that logs may well return a count or an object.
+                answer = callback(self.state)
+                stop |= answer is True or answer is np.True_
+                self._called[index] = steps
+                self._due[index] = steps + getattr(callback, "every", 1)
+        self.due = min(self._due)
+        return stop
+
+    def finish(self, steps: int) -> None:
+        """Show the final state to those that have not seen it."""
+        self.state.steps = steps
+        for callback, called in zip(self._callbacks, self._called, strict=True):
+            if called < steps:
+                callback(self.state)
+
+    def rescue(self, error: BaseException) -> None:
+        """Let those that keep the agent do so, as `error` ends the run. It stays the error."""
+        for callback in self._callbacks:
+            if hasattr(callback, "_rescue"):
+                try:
+                    callback._rescue(self.state)
+                except Exception as failure:
+                    error.add_note(f"The agent could not be saved: {failure}")
+
+    def close(self) -> None:
+        """Let callbacks release what they hold."""
+        for callback in self._callbacks:
+            if hasattr(callback, "close"):
+                callback.close()
+
+
+# The training loop for Gymnasium's vector environments.
+
+
+if TYPE_CHECKING:
+    from gymlcs.engine.agent import Agent
+
+
+def run_vector(
+    agent: Agent,
+    envs: NormalisedVector,
+    steps: int,
+    episodes: int,
+    seed: int | None,
+    schedule: Schedule,
+) -> int:
+    """Step all members until a limit or a callback ends the run; return the steps taken."""
+    mode = envs.autoreset_mode
+    view = agent.vectorized(envs.num_envs, autoreset_mode=mode)
+    state = schedule.state
+    totals = np.zeros(envs.num_envs)
+    lengths = np.zeros(envs.num_envs, dtype=np.int64)
+    # In NEXT_STEP mode a member spends the call after its episode's end on the reset.
+    moving = np.ones(envs.num_envs, dtype=bool)
+    done = 0
+    observations, infos = envs.reset(seed=seed)
+    while done < steps and state.episodes < episodes:
+        outcome = envs.step(view.act(observations, infos))
+        view.observe(*outcome)
+        observations, rewards, terminated, truncated, infos = outcome
+        totals += np.where(moving, rewards, 0)
+        lengths += moving
+        state.steps = done = done + int(moving.sum())
+
+        ended = np.logical_or(terminated, truncated)
+        state.returns.extend(totals[ended].tolist())
+        state.lengths.extend(lengths[ended].tolist())
+        totals[ended] = lengths[ended] = 0
+        if mode is AutoresetMode.NEXT_STEP:
+            moving = ~ended
+        elif mode is AutoresetMode.DISABLED and ended.any():
+            observations, fresh = envs.reset(options={"reset_mask": ended})
+            infos = _merged(infos, fresh, ended)
+        if done >= schedule.due and schedule.call(done):
+            break
+    return done
+
+
+def _merged(old: dict[str, Any], fresh: dict[str, Any], reset: np.ndarray) -> dict[str, Any]:
+    """A partial reset reports on the reset members only; the others keep their step's info."""
+    merged = {**old, **fresh}
+    for key, kept in old.items():
+        if isinstance(kept, dict):
+            merged[key] = _merged(kept, fresh.get(key, {}), reset)
+        else:
+            merged[key] = fresh[key].copy() if key in fresh else np.zeros_like(kept)
+            merged[key][~reset] = kept[~reset]
+    return merged
+
+
+# The training loop.
+
 
 if TYPE_CHECKING:
     from gymlcs.engine.agent import Agent

@@ -119,7 +119,7 @@ class _Adapter:
     def __init__(self, method: Callable[..., Any], owner: Any) -> None:
         self._method, self._parameters = method, frozenset(_parameters(method))
         self._reset = owner.reset if _has(owner, "reset") else None
-        for name in "observation_space", "action_space", "_language":
+        for name in "observation_space", "action_space", "language":
             if hasattr(owner, name):
                 setattr(self, name, getattr(owner, name))
 

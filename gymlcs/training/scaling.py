@@ -62,6 +62,9 @@ class Scaling:
         self._shortcuts = list(shortcuts.values())
         self.is_needed = bool(shortcuts)
 
+    def bypasses(self, layer: Any) -> bool:
+        return any(layer is bypassed for bypassed, _ in self._shortcuts)
+
     def bypassing(self, call: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
         """Between two such calls the environment is just as its owner made it."""
         try:

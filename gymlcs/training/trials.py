@@ -26,13 +26,13 @@ class Trials:
 
     def __init__(self, agent: Any, env: Any) -> None:
         self._agent, self._env = agent, env
-        self._has_log = hasattr(agent, "_trial_log")
-        self._read: int = agent._trial_log.count if self._has_log else 0
-        self._began: int = agent._learner.steps if self._has_log else 0
+        self._has_log = hasattr(agent, "trial_log")
+        self._read: int = agent.trial_log.count if self._has_log else 0
+        self._began: int = agent.steps_observed if self._has_log else 0
         self._parts: list[NDArray[Any]] = []
 
     def __call__(self, state: Any = None) -> None:
-        if self._has_log and (log := self._agent._trial_log).count > self._read:
+        if self._has_log and (log := self._agent.trial_log).count > self._read:
             rows, self._read = log.since(self._read), log.count
             part = np.rec.fromarrays(list(rows.T), TRIAL).view(TRIAL, np.ndarray)
             part["steps"] -= self._began
@@ -60,7 +60,7 @@ class Trials:
         """Only an agent that sees the problem as it is can hold its optimal rules."""
         env = self._env.envs[0] if isinstance(self._env, SyncVectorEnv) else self._env
         agent = self._agent
-        if not (isinstance(env, Env) and hasattr(agent, "_share_present")):
+        if not (isinstance(env, Env) and hasattr(agent, "share_present")):
             return None
         problem: Any = env.unwrapped
         size = getattr(problem, "optimal_population_size", None)
@@ -68,4 +68,4 @@ class Trials:
             return None
         unchanged = env.observation_space == problem.observation_space
         unchanged &= env.action_space == problem.action_space
-        return agent._share_present(problem.optimal_population()) if unchanged else None
+        return agent.share_present(problem.optimal_population()) if unchanged else None

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from gymlcs.engine.compiled_agent import CompiledAgent
 from gymlcs.training.scaling import scaling_in
 
 _FEWEST_STEPS = 30
@@ -22,8 +23,8 @@ _WRAPPERS = "VecNormalize or NormalizeObservation"
 
 def note_real_units(agent: Any, world: Any) -> None:
     """What `train` has taught needs no guess."""
-    if hasattr(agent, "_learner") and (scaling_in(world) or not agent._learner.steps):
-        agent._has_real_units = True
+    if isinstance(agent, CompiledAgent) and (scaling_in(world) or not agent.steps_observed):
+        agent.has_real_units = True
 
 
 def may_have_scaled_units(agent: Any) -> bool:
@@ -66,11 +67,11 @@ def check_real_units(agent: Any, world: Any) -> None:
 
 def _seen(agent: Any) -> Any:
     """The means and deviations of its ordered inputs, in two rows; None if they tell nothing."""
-    if not hasattr(agent, "_learner") or getattr(agent, "_has_real_units", False):
+    if not isinstance(agent, CompiledAgent) or agent.has_real_units:
         return None
-    scale = agent._learner.layout.scale
-    count = sum(attribute.ordered for attribute in agent._observations.attributes)
-    if not count or agent._learner.steps < _FEWEST_STEPS or not scale.counts[:count].all():
+    scale = agent.scale
+    count = sum(attribute.ordered for attribute in agent.language.observations.attributes)
+    if not count or agent.steps_observed < _FEWEST_STEPS or not scale.counts[:count].all():
         return None
     return np.array([scale.means, np.sqrt(scale.squares / np.maximum(scale.counts, 1))])[:, :count]
 

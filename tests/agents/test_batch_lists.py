@@ -12,13 +12,21 @@ from gymnasium import spaces
 
 import gymlcs
 from gymlcs.agents import GABIL, BioHEL, GAssist, agent_class
-from gymlcs.agents.pittsburgh.batch import adi, biohel, gassist, mdl
-from gymlcs.agents.pittsburgh.batch.columns import columns_of, ends_between
-from gymlcs.agents.pittsburgh.batch.drafts import Draft, Sample, passing, worth_of_a_sighting
+from gymlcs.agents.pittsburgh.batch import biohel, gassist
+from gymlcs.agents.pittsburgh.batch import evolution as mdl
+from gymlcs.agents.pittsburgh.batch import gassist as adi
+from gymlcs.agents.pittsburgh.batch.columns import (
+    Draft,
+    Sample,
+    columns_of,
+    ends_between,
+    passing,
+    worth_of_a_sighting,
+)
 from gymlcs.agents.pittsburgh.batch.family import class_probabilities
 from gymlcs.agents.pittsburgh.batch.pruning import Pruner, error_bits, surprise
 from gymlcs.agents.pittsburgh.batch.table import Table
-from gymlcs.engine.rules.random import Random
+from gymlcs.engine.random import Random
 from gymlcs.model.language import Language
 from gymlcs.model.tests import Interval, Missing
 from tests.agents.worlds import Sampler, make, records, run
@@ -201,15 +209,15 @@ def test_the_classic_preset_learns_the_multiplexer(kind):
     bits = np.array(list(itertools.product((0, 1), repeat=6)))
     labels = bits[np.arange(64), 2 + bits[:, :2] @ [2, 1]]
     agent = kind(spaces.MultiBinary(6), TWO, seed=0, preset="classic", individuals=100)
-    agent._fit_table(bits, labels)
+    agent.fit_table(bits, labels)
     assert np.mean(agent.predict(bits)[0] == labels) > 0.85
 
 
 def test_repeated_rows_keep_their_weight(kind):
     rows = np.repeat([[0], [0], [1], [1]], [900, 100, 30, 170], axis=0)
     agent = kind(spaces.MultiBinary(1), TWO, seed=0, **SMALL)
-    agent._fit_table(rows, np.repeat([0, 1, 0, 1], [900, 100, 30, 170]))
-    chances = agent._class_probabilities(np.array([[0.0], [1.0]]))
+    agent.fit_table(rows, np.repeat([0, 1, 0, 1], [900, 100, 30, 170]))
+    chances = agent.class_probabilities(np.array([[0.0], [1.0]]))
     assert chances == pytest.approx(np.array([[0.9, 0.1], [0.15, 0.85]]), abs=0.01)
     assert agent.explain([1]).values.tolist() == chances[1].tolist()
 
@@ -217,13 +225,13 @@ def test_repeated_rows_keep_their_weight(kind):
 def test_whole_numbers_get_whole_thresholds(kind):
     ages = np.arange(10, 91, 2).repeat(3)[:, None]
     agent = kind(spaces.Box(0, 120, (1,), np.int64), TWO, seed=0, **SMALL)
-    agent._fit_table(ages, (ages[:, 0] > 64).astype(int))
+    agent.fit_table(ages, (ages[:, 0] > 64).astype(int))
     assert dict(agent.rules()[0].condition) in ({"x[0]": [66, None]}, {"x[0]": [None, 65]})
 
 
 def test_noise_gives_no_rules(kind):
     random, agent = np.random.default_rng(0), kind(PLANE, TWO, seed=0, **SMALL)
-    agent._fit_table(random.random((400, 2)), (random.random(400) < 0.3).astype(int))
+    agent.fit_table(random.random((400, 2)), (random.random(400) < 0.3).astype(int))
     assert [(dict(rule.condition), rule.action) for rule in agent.rules()] == [({}, 0)]
 
 
@@ -231,7 +239,7 @@ def test_noise_gives_no_rules(kind):
 def test_an_awkward_table_fits_within_the_population_size(kind, preset):
     rows, labels, *_ = gappy_sample()
     agent = kind(GAPPY, spaces.Discrete(4), seed=0, preset=preset, population_size=4, **SMALL)
-    agent._fit_table(rows, np.where(rows[:, 0] > 1, labels, 3))
+    agent.fit_table(rows, np.where(rows[:, 0] > 1, labels, 3))
     assert 1 <= len(agent.rules()) <= 4
     assert records(pickle.loads(pickle.dumps(agent))) == records(agent)
 
@@ -251,7 +259,7 @@ def test_biohel_lowers_its_breakpoint_until_the_rules_fit():
     bits = np.random.default_rng(0).integers(2, size=(1000, 11))
     labels = bits[np.arange(1000), 3 + bits[:, :3] @ [4, 2, 1]]
     agent = BioHEL(spaces.MultiBinary(11), TWO, seed=0)
-    agent._fit_table(bits[:800], labels[:800])
+    agent.fit_table(bits[:800], labels[:800])
     assert (agent.predict(bits[800:])[0] == labels[800:]).all()
 
 
@@ -263,9 +271,9 @@ def test_gabil_keeps_a_list_until_it_is_wrong():
     )
     agent.set_rules(text)
     rows = np.random.default_rng(0).random((100, 2))
-    agent._fit_table(rows, (rows.sum(axis=1) > 1).astype(int))
+    agent.fit_table(rows, (rows.sum(axis=1) > 1).astype(int))
     assert "+" in str(agent.rules())
-    agent._fit_table(np.array([[5.0, 5.0]]), np.array([0]))
+    agent.fit_table(np.array([[5.0, 5.0]]), np.array([0]))
     assert "+" not in str(agent.rules())
 
 
@@ -281,7 +289,7 @@ def test_passing_the_bound_is_said_once(constraints):
         run(agent, env, 50, seed=1)
     assert (len(said), agent._learner.examples.size) == (1, 20)
     with pytest.warns(UserWarning, match="max_examples"):
-        BioHEL(PLANE, TWO, max_examples=2)._fit_table(np.eye(3)[:, :2], np.zeros(3, int))
+        BioHEL(PLANE, TWO, max_examples=2).fit_table(np.eye(3)[:, :2], np.zeros(3, int))
 
 
 @on_biohel
@@ -304,7 +312,7 @@ def test_what_cannot_be_held_is_refused():
     with pytest.raises(ValueError, match="no past"):
         GAssist(PLANE, TWO).set_rules("IF earlier: x[0] > 1 THEN action 1")
     with pytest.raises(ValueError, match="no rows"):
-        GAssist(PLANE, TWO)._fit_table(np.zeros((0, 2)), np.zeros(0))
+        GAssist(PLANE, TWO).fit_table(np.zeros((0, 2)), np.zeros(0))
 
 
 def test_a_gene_that_excludes_only_an_empty_cell_still_shuts_out_gaps():

@@ -12,7 +12,7 @@ import gymlcs
 from gymlcs.agents import BEACS
 from gymlcs.agents.anticipatory.beacs.learner import CROWDING, cautious_payoff
 from gymlcs.agents.anticipatory.beacs.outcomes import MAX_OUTCOMES
-from gymlcs.engine.rules.population import DRAFT, TWIN
+from gymlcs.population.population import DRAFT, TWIN
 from tests.agents import test_bacs
 from tests.agents.test_bacs import reaches_food, rule, table, walk
 from tests.agents.worlds import Sampler, make, mean_steps, run

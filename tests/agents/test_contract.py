@@ -1,4 +1,7 @@
-"""What every agent promises. A new agent is tested here as soon as it is in the table."""
+"""What every agent promises. A new agent is tested here as soon as it is in the table.
+
+No test knows an agent by name: each asks for its traits.
+"""
 
 import copy
 import json
@@ -13,8 +16,9 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
 import gymlcs
-from gymlcs.agents import AGENTS, agent_class
-from tests.agents.worlds import Sampler, make, records, run, stepper
+from gymlcs.agents import AGENTS, RuleList, agent_class
+from tests.agents import worlds
+from tests.agents.worlds import Sampler, records, run, stepper
 
 BITS = spaces.MultiBinary(6)
 ZEROS = np.zeros(6, np.int8)
@@ -22,9 +26,34 @@ REALS = spaces.Box(np.float32([-np.inf, -1]), np.float32([np.finfo(np.float32).m
 LABEL = {"correct_action": 1}
 
 
-@pytest.fixture(params=[pytest.param(n, marks=pytest.mark.xdist_group(n)) for n in AGENTS])
+KINDS = {name: agent_class(name) for name in AGENTS} | {"rules": RuleList}
+
+
+def each(trait=None):
+    kinds = {name: it for name, it in KINDS.items() if not trait or getattr(it, trait)}
+    return [pytest.param(it, id=n, marks=pytest.mark.xdist_group(n)) for n, it in kinds.items()]
+
+
+def only(trait):
+    return pytest.mark.parametrize("kind", each(trait))
+
+
+@pytest.fixture(params=each())
 def kind(request):
-    return agent_class(request.param)
+    return request.param
+
+
+def make(kind, env, seed=0, **settings):
+    """An agent that does not learn is given two rules."""
+    agent = worlds.make(kind, env, seed, **settings)
+    if not kind.learns:
+        name, actions = agent.language.attributes[0].name, agent.language.actions
+        thens = (
+            [f"{actions.outputs[0]} = {n}" for n in (0, 1)] if actions.outputs else actions.names
+        )
+        test = f'"{name}" >= 1' if not agent.language[name].words else "anything"
+        agent.set_rules(f"IF {test} THEN {thens[-1]}\nELSE {thens[0]}\n")
+    return agent
 
 
 def trained(kind, space=BITS, steps=300, **settings):
@@ -47,20 +76,23 @@ def normal():
 # Settings and spaces
 
 
-@pytest.mark.parametrize(
-    ("name", "value"),
-    [("learning_rate", -1), ("discount", 2), ("lerning_rate", 0.1), ("preset", "best")],
-)
-def test_a_bad_setting_is_named(kind, name, value):
-    with pytest.raises(ValueError, match=name):
-        kind(BITS, spaces.Discrete(2), **{name: value})
+def test_a_bad_setting_is_named(kind):
+    fields = kind.Settings.model_fields
+    numbers = [name for name in ("learning_rate", "discount", "population_size") if name in fields]
+    for name, value in [*((name, -1) for name in numbers), ("preset", "best"), ("action_bins", -1)]:
+        with pytest.raises(ValueError, match=name) as refusal:
+            kind(BITS, spaces.Discrete(2), **{name: value})
+        assert "unknown" not in str(refusal.value)
+    with pytest.raises(ValueError, match=r"unknown.*lerning_rate"):
+        kind(BITS, spaces.Discrete(2), lerning_rate=0.1)
 
 
 def test_explicit_settings_win_and_the_config_rebuilds_the_agent(kind):
     agent = trained(kind, action_names=["a", "b", "c"])
     assert agent.config.action_names == ["a", "b", "c"]
     method = f" ({agent.method})" if agent.method else ""
-    assert repr(agent).startswith(f"<{kind.__name__}{method} after 300 steps")
+    size = "after 300 steps" if kind.learns else "of 2 rules"
+    assert repr(agent).startswith(f"<{kind.__name__}{method} {size}")
     assert records(trained(kind, **agent.config.model_dump())) == records(agent)
 
 
@@ -92,13 +124,14 @@ def test_any_supported_space_trains_and_predicts(kind, observations, actions, pa
 def test_box_actions_are_real_or_need_bins(kind):
     env = Sampler(BITS, spaces.Box(-2.0, 2.0, (1,)), [2.0])
     if kind.real_actions:
-        assert len({a for (a,) in run(make(kind, env), env, 50)}) > 3
+        assert len({a for (a,) in run(make(kind, env), env, 50)}) > (3 if kind.learns else 1)
     else:
         with pytest.raises(ValueError, match="action_bins"):
             make(kind, env)
     assert {a for (a,) in run(make(kind, env, action_bins=3), env, 50)} <= {-2.0, 0.0, 2.0}
 
 
+@only("learns")
 def test_a_rewarded_negative_action_is_learned(kind):
     env = Sampler(spaces.Discrete(3, start=2), spaces.Discrete(3, start=-1), -1, length=1)
     agent = make(kind, env)
@@ -120,6 +153,7 @@ def test_minigrid_needs_no_wrapper(kind):
     assert twin.predict(observation)[0] == agent.predict(observation)[0]
 
 
+@only("learns")
 def test_a_tiny_population_never_loops(kind):
     if "population_size" not in kind.Settings.model_fields:
         pytest.skip("it has no population")
@@ -218,11 +252,12 @@ def test_the_form_of_an_observation_does_not_matter(kind):
 def test_the_order_of_keys_does_not_matter(kind):
     parts = [("b", BITS), ("a", spaces.Discrete(4))]
     env = Sampler(spaces.Dict(parts))
-    one, other = make(kind, env), kind(spaces.Dict(parts[::-1]), env.action_space, seed=0)
+    one, other = make(kind, env), make(kind, Sampler(spaces.Dict(parts[::-1])))
     backwards = run(other, env, 60, disguise=lambda o: dict(reversed(o.items())))
     assert (run(one, env, 60), records(one)) == (backwards, records(other))
 
 
+@only("learns")
 def test_agents_share_no_random_state(kind):
     alone = trained(kind, steps=100)
     envs = [Sampler(BITS) for _ in range(3)]
@@ -270,9 +305,7 @@ def test_huge_bounds_train_and_can_be_overridden(kind):
     run(free, env, 200), run(bounded, env, 200)
     json.dumps(records(free), allow_nan=False)
     assert bounded._learner.layout.scale.unit(0, 1.5) == 0.75
-    by_observed_values = "LS1", "ESCS", "PGCS", "ExSTraCS", "GABIL", "GAssist", "BioHEL"
-    if kind.__name__ not in by_observed_values:
-        assert records(free) != records(bounded)
+    assert (records(free) != records(bounded)) or not kind.scales_by_bounds
 
 
 # Rules
@@ -377,6 +410,7 @@ def test_a_vector_of_one_learns_as_the_plain_loop_does(kind, mode):
     assert records(agent) == records(plain)
 
 
+@only("learns")
 def test_several_members_share_one_population(kind):
     envs = SyncVectorEnv([lambda n=n: Sampler(spaces.Discrete(2), length=n) for n in (1, 2, 3)])
     agent = kind(envs.single_observation_space, envs.single_action_space, seed=0)
@@ -386,4 +420,5 @@ def test_several_members_share_one_population(kind):
         outcome = envs.step(view.act(observations, infos))
         view.observe(*outcome)
         observations, *_, infos = outcome
+    assert agent.steps_observed == 75 + 100 + 113  # the other calls reset a member
     assert records(agent) != records(make(kind, Sampler(spaces.Discrete(2))))

@@ -11,9 +11,9 @@ from gymnasium.vector import SyncVectorEnv
 
 import gymlcs
 from gymlcs.agents import ESCS
-from gymlcs.agents.pittsburgh.escs.baseline import Baseline
-from gymlcs.agents.pittsburgh.escs.genome import middle_and_reach
+from gymlcs.agents.pittsburgh.escs.lineage import Baseline
 from gymlcs.agents.pittsburgh.escs.units import Moments, Units, damping
+from gymlcs.lists.linear.genome import middle_and_reach
 from gymlcs.model.player import Player
 from tests.agents.aim import Aim
 from tests.agents.worlds import make, records, run

@@ -10,16 +10,15 @@ from sklearn.datasets import load_iris
 
 import gymlcs
 from gymlcs.agents import ExSTraCS
-from gymlcs.agents.accuracy.exstracs.evolution import Evolution
-from gymlcs.agents.accuracy.exstracs.filters import LAST_RESORT, quick_filter
+from gymlcs.agents.accuracy.exstracs.agent import rows_behind
+from gymlcs.agents.accuracy.exstracs.candidates import LAST_RESORT, quick_filter
+from gymlcs.agents.accuracy.exstracs.evolution import Evolution, specificity_limit
+from gymlcs.agents.accuracy.exstracs.fewest import Logits
 from gymlcs.agents.accuracy.exstracs.knowledge import multisurf
-from gymlcs.agents.accuracy.exstracs.learner import rows_behind
-from gymlcs.agents.accuracy.exstracs.logits import Logits
-from gymlcs.agents.accuracy.exstracs.operators import specificity_limit
 from gymlcs.agents.accuracy.exstracs.table import Table, thresholds
 from gymlcs.encoding.attributes import Attribute
-from gymlcs.engine.rules.population import DRAFT
-from gymlcs.engine.rules.random import Random
+from gymlcs.engine.random import Random
+from gymlcs.population.population import DRAFT
 from tests.agents.worlds import make, records
 
 pytestmark = pytest.mark.xdist_group("exstracs")
@@ -60,7 +59,7 @@ def evolution_of(table, rules=(), **settings):
 def fitted(space, rows, labels, classes=2, **settings):
     short = {"iterations": 8000} if settings.get("preset") == "classic" else {}
     agent = ExSTraCS(space, spaces.Discrete(classes), seed=0, **short | settings)
-    agent._fit_table(np.array(rows, float), np.array(labels, int))
+    agent.fit_table(np.array(rows, float), np.array(labels, int))
     return agent
 
 
@@ -249,7 +248,7 @@ def test_noise_leaves_few_rules_and_the_classes_shares():
     random = np.random.default_rng(0)
     agent = fitted(reals(5), random.random((400, 5)), random.random(400) < 0.25)
     assert len(agent.rules()) <= 6
-    assert agent._class_probabilities(random.random((500, 5)))[:, 1].mean() == pytest.approx(
+    assert agent.class_probabilities(random.random((500, 5)))[:, 1].mean() == pytest.approx(
         0.25, abs=0.05
     )
 
@@ -270,7 +269,7 @@ def test_four_rows_are_enough_for_exclusive_or():
 
 def test_repeated_rows_count():
     rows, labels = [[0]] * 50 + [[1]] * 50, [0] * 40 + [1] * 50 + [0] * 10
-    chances = fitted(spaces.MultiBinary(1), rows, labels)._class_probabilities([[0], [1]])
+    chances = fitted(spaces.MultiBinary(1), rows, labels).class_probabilities([[0], [1]])
     assert chances[:, 1] == pytest.approx([0.2, 0.8], abs=0.04)
 
 
@@ -279,7 +278,7 @@ def test_repeated_rows_count():
 def test_one_class_is_always_the_answer(rows, preset):
     agent = fitted(reals(2), rows, [2] * len(rows), 3, preset=preset, iterations=100)
     assert agent.predict(np.array([5.0, 5.0]))[0] == 2
-    assert agent._class_probabilities([[5, 5]]).argmax() == 2
+    assert agent.class_probabilities([[5, 5]]).argmax() == 2
 
 
 def test_a_higher_cost_leaves_fewer_rules():
@@ -291,7 +290,7 @@ def test_a_higher_cost_leaves_fewer_rules():
 def test_probabilities_agree_with_predict_and_rules_with_the_table(preset):
     X, y = load_iris(return_X_y=True)
     agent = fitted(reals(4), X, y, 3, preset=preset, iterations=1500)
-    chances = agent._class_probabilities(X)
+    chances = agent.class_probabilities(X)
     assert chances.sum(axis=1) == pytest.approx(1)
     assert (chances.argmax(axis=1) == agent.predict(X)[0]).all()
     for rule in agent.rules()[:30]:

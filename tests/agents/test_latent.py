@@ -14,7 +14,7 @@ from gymlcs.agents import MACS, YACS, YCSL
 from gymlcs.agents.anticipatory.latent.specialisation import gather, set_apart
 from gymlcs.agents.anticipatory.latent.ycsl import error_of
 from gymlcs.compiled.snapshot import restore, snapshot
-from gymlcs.engine.rules.population import DRAFT
+from gymlcs.population.population import DRAFT
 from tests.agents.worlds import make, mean_steps, records, run
 
 on_yacs, on_macs, on_ycsl = map(pytest.mark.xdist_group, ("yacs", "macs", "ycsl"))

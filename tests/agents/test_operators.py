@@ -351,7 +351,8 @@ def test_a_plain_agent_that_states_its_rules_prints_and_exports_them():
             return "NEVER action 0 IF a is 7\nIF b > 0.5 THEN action 1\nELSE action 0"
 
     agent = Own(MIXED, spaces.Discrete(3))
-    assert str(agent.rules()) == "IF b > 0.5 THEN action 1\nIF anything THEN action 0"
+    rules = "IF b > 0.5 THEN action 1\nIF anything THEN action 0"
+    assert str(agent.rules()) == f"NEVER action 0 IF a is 7\n{rules}"
     exec(gymlcs.export_python(agent), module := {})
     seen = [{"a": 5, "b": [0.7]}, {"a": 5, "b": [0.2]}, {"a": 7, "b": [0.2]}]
     assert list(map(module["act"], seen)) == [1, 0, 1]

@@ -81,15 +81,15 @@ def test_every_literal_holds_just_where_the_models_test_does(name):
     vocabulary.cuts[[a.integer for a in vocabulary.ordered], -1] = 1
     tests = {n: test for n in range(128 * vocabulary.words) if (test := vocabulary.test(n))}
     watched = tuple(test for test in tests.values() if isinstance(test, Earlier))
-    player = Player(Policy(agent._language, [Clause(watched, None)]))
+    player = Player(Policy(agent.language, [Clause(watched, None)]))
     for observation, _, start in some_steps(given, random.Random(0), 12):
         if start:
             player.reset()
         last = player.situation.last_action
         player.act(observation)
-        now = Situation(agent._language, player.situation.inputs, last, player.situation.earlier)
+        now = Situation(agent.language, player.situation.inputs, last, player.situation.earlier)
         _, state = agent.predict(observation, state, start)
-        bits = np.unpackbits(agent._scratch.bits.view(np.uint8), bitorder="little")
+        bits = np.unpackbits(agent.predictor.episode.bits.view(np.uint8), bitorder="little")
         assert [test for n, test in tests.items() if bits[n] != bool(test.holds(now))] == []
 
 

@@ -182,10 +182,10 @@ def conditions_tests(condition, language):
 @pytest.mark.parametrize("name", EVERY_AGENT)
 def test_an_explanation_has_the_rules_of_a_brute_force_match(name, world):
     agent = trained(name, world)
-    rules, language = agent.rules(), agent._language
+    rules, language = agent.rules(), agent.language
     for observation, info, _ in trial(world)[:10]:
         explanation = agent.explain(observation, info=info)
-        situation = Situation(language, language.named(agent._scratch.inputs))
+        situation = Situation(language, language.named(agent.predictor.episode.inputs))
         tests = (conditions_tests(rule.condition, language) for rule in rules)
         matching = compress(rules, (all(it.holds(situation) for it in some) for some in tests))
         assert sorted(map(json.dumps, explanation.rules)) == sorted(map(json.dumps, matching))

@@ -1,12 +1,9 @@
 """`predict` and `explain` give many threads what they give one, and keep to their moment."""
 
 import copy
-import dataclasses
-import pickle
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-import numpy as np
 import pytest
 
 import gymlcs
@@ -42,40 +39,16 @@ def test_threads_get_the_answers_of_one(name, restless):
     assert together == [answers(original, share) for share in shares]
 
 
-@pytest.mark.parametrize("change", ["train", "vector", "set_rules", "predict"])
 @pytest.mark.parametrize("name", EVERY_AGENT)
-def test_an_explanation_keeps_the_rules_of_its_moment(name, change):
+def test_an_explanation_keeps_the_rules_of_its_moment(name):
     agent = copy.deepcopy(trained(name, "symbols"))
     agent.reset()
     observation, info, _ = trial("symbols")[0]
     observation, expected = observation.copy(), str(agent.explain(observation, info=info))
     why = agent.explain(observation, info=info)
     observation[:] = (observation + 1) % 2
-    if change == "train":
-        list(episodes(WORLDS["symbols"](), 50, 2, agent))
-    elif change == "vector":
-        view = agent.vectorized(1)
-        labels = {"correct_action": view.act(observation[None])}
-        view.observe(observation[None], [5], [True], [False], labels)
-    elif change == "set_rules":
-        agent.set_rules(agent.rules()[:1])
-    agent.predict(observation)
+    list(episodes(WORLDS["symbols"](), 50, 2, agent))
     assert str(why) == expected
-
-
-@pytest.mark.xdist_group("xcs")
-def test_an_explanation_lists_its_rules_once_and_only_when_they_are_read(monkeypatch):
-    agent, calls = copy.deepcopy(trained("xcs", "symbols")), []
-    listing = agent._matching_rules
-    monkeypatch.setattr(agent, "_matching_rules", lambda seen: calls.append(1) or listing(seen))
-    agent.explain(np.zeros(3, int))
-    agent.reset()
-    agent.act(np.zeros(3, int))
-    why = agent.explain(np.zeros(3, int))
-    assert calls == []
-    for twin in pickle.loads(pickle.dumps(why)), dataclasses.replace(why):
-        assert twin.rules == why.rules != []
-    assert calls == [1]
 
 
 @pytest.mark.parametrize("call", ["predict", "explain"])

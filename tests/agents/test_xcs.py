@@ -8,7 +8,7 @@ from gymnasium import spaces
 import gymlcs
 from gymlcs.agents import XCS
 from gymlcs.agents.accuracy.xcs import equations
-from gymlcs.engine.equations import widrow_hoff
+from gymlcs.population.equations import widrow_hoff
 from tests.agents.worlds import make, records, run
 
 pytestmark = pytest.mark.xdist_group("xcs classic")

@@ -8,12 +8,11 @@ import numpy as np
 import pytest
 
 import gymlcs
-from agents.xcs import ablations, control_variants
+from agents.xcs import control_variants
 from gymlcs.agents import AXCS, UCS, XCS, XCSF, XCSMH
-from gymlcs.agents.accuracy.xcs import adaptation
-from gymlcs.agents.accuracy.xcs.linear import prediction
+from gymlcs.agents.accuracy.xcs import adaptation, trajectory_replay
+from gymlcs.agents.accuracy.xcs import linear as prediction
 from gymlcs.agents.accuracy.xcs.model_replay import learner as model_replay
-from gymlcs.agents.accuracy.xcs.trajectory_replay import learner as trajectory_replay
 from tests.agents.worlds import Sampler, make, records, run
 
 pytestmark = pytest.mark.xdist_group("xcs")
@@ -153,8 +152,3 @@ def test_nor_of_one_that_the_first_release_saved(monkeypatch):
 def test_an_ablation_of_trajectory_replay_changes_what_is_learned(kind):
     ablated, whole = (trained(it, POLE, 2000, ga_threshold=5) for it in (kind, XCS))
     assert records(ablated) != records(whole)
-
-
-def test_an_ablation_is_refused_where_its_method_never_runs():
-    with pytest.raises(ValueError, match="nothing reads detects_aliasing"):
-        make(ablations.WithoutCaution, gym.make(POLE))

@@ -9,14 +9,14 @@ from gymnasium import spaces
 
 import gymlcs
 from gymlcs.agents import XCS, XCSF
-from gymlcs.agents.accuracy.xcs.trajectory_replay import buffer
-from gymlcs.agents.accuracy.xcs.trajectory_replay.targets import (
+from gymlcs.agents.accuracy.xcs import trajectory_replay as buffer
+from gymlcs.agents.accuracy.xcs.trajectory_replay import (
     attainable,
     traced_value,
     with_wider_gap,
 )
 from gymlcs.engine.exploration import choose_persistently
-from gymlcs.engine.rules.population import DRAFT
+from gymlcs.population.population import DRAFT
 from tests.agents.worlds import Sampler, make, records, run
 
 pytestmark = pytest.mark.xdist_group("xcsf")

@@ -12,7 +12,7 @@ from gymnasium import spaces
 import gymlcs
 from gymlcs.agents import AGENTS, XCS, QLearning
 from gymlcs.agents.rule_list import RuleList
-from gymlcs.analysis.reviewing import USUAL_STEPS
+from gymlcs.solving.review import USUAL_STEPS
 from tests.agents.worlds import Sampler, make, records, run
 from tests.analysis.subjects import EVERY_AGENT, greedy, trained, trial
 
@@ -259,8 +259,8 @@ def test_thresholds_are_rounded_as_far_as_the_tolerance_allows(how, digits):
 
 @pytest.mark.parametrize("max_rules", [None, 6])
 def test_a_larger_tolerance_gives_no_longer_list_in_an_environment(max_rules, monkeypatch):
-    monkeypatch.setattr("gymlcs.analysis.decisions.COLLECTED_STEPS", 1500)
-    monkeypatch.setattr("gymlcs.analysis.trial._MOST_STEPS", 600)
+    monkeypatch.setattr("gymlcs.solving.compact._COLLECTED_STEPS", 1500)
+    monkeypatch.setattr("gymlcs.solving.compact._TEST_STEPS", 600)
     env = gym.make("CartPole-v1", max_episode_steps=30)
     agent = RuleList.from_text(
         "IF 3 * x[2] + x[3] > 0 THEN action 1\nELSE action 0",

@@ -10,7 +10,7 @@ import pytest
 from gymnasium import spaces
 
 import gymlcs
-from gymlcs.analysis.log_columns import named_as_outcomes
+from gymlcs.solving.logs import named_as_outcomes
 
 
 def test_a_data_frame_gives_the_rule_behind_it_in_its_own_words(capsys):

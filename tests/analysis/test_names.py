@@ -6,7 +6,7 @@ from gymnasium import wrappers
 from gymnasium.envs.classic_control import CartPoleEnv
 
 from gymlcs.agents import RuleList
-from gymlcs.analysis.names import names_for
+from gymlcs.training.known_tasks import names_for
 
 CLASSIC = "CartPole-v1 Acrobot-v1 MountainCar-v0 MountainCarContinuous-v0 Pendulum-v1"
 BOX2D = "LunarLander-v3 LunarLanderContinuous-v3 BipedalWalker-v3"

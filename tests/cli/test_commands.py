@@ -80,11 +80,10 @@ def test_an_environment_in_the_current_folder_is_found_and_its_faults_placed(she
         assert error.endswith("'stock' (KeyError in own_task.py, line 3)\n")
 
 
-@pytest.mark.filterwarnings("always:.*unversioned")
-def test_a_warning_is_one_plain_line(shell):
-    warning, _ = shell("evaluate none.lcs CartPole", status=1).splitlines()
-    assert warning.startswith("warning: Using the latest")
-    assert warning.endswith("`CartPole`.")
+@pytest.mark.filterwarnings("default")
+def test_a_warning_is_one_plain_line(shell, mishap):
+    mishap(lambda: gym.logger.warn("The floor\n is wet.") or 1 / 0)
+    assert shell("train xcs Mishap-v0", status=1).splitlines()[0] == "warning: The floor is wet."
 
 
 def test_resuming_goes_on_and_forgetting_to_loses_nothing(shell):
@@ -145,11 +144,11 @@ def test_ctrl_c_saves_between_two_steps(shell, mishap):
     assert rules_in("a.lcs") == rules_in("b.lcs") != []
 
 
-def test_a_crash_leaves_the_last_checkpoint(shell, mishap):
+def test_a_crash_leaves_all_that_was_learned(shell, mishap):
     mishap(lambda: 1 / 0)
     shell("train xcs Mishap-v0 --out a.lcs --checkpoint-every 50", status=1)
     mishap(lambda: None)
-    shell("train xcs Mishap-v0 --out b.lcs --steps 100")
+    shell("train xcs Mishap-v0 --out b.lcs --steps 109")
     assert rules_in("a.lcs") == rules_in("b.lcs") != []
 
 

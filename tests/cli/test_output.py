@@ -11,7 +11,7 @@ import pytest
 
 import gymlcs
 from gymlcs.cli import main
-from gymlcs.experiments.lookup import make_env
+from gymlcs.training.factories import make_env
 from gymlcs.wrappers import FastMiniGrid
 from tests.toys import Countdown, Tabular
 
@@ -69,7 +69,11 @@ def test_redirected_output_on_windows_is_the_file_that_out_writes(shell, monkeyp
 
 @pytest.mark.parametrize(
     ("command", "named"),
-    [("rules a.lcs --out old", "old"), ("export a.lcs --out old", "old"), (TRAIN, "a.lcs.bak")],
+    [
+        ("rules a.lcs --out old", "old.bak"),
+        ("export a.lcs --out old", "old.bak"),
+        (TRAIN, "a.lcs.bak"),
+    ],
 )
 def test_a_failed_write_is_named_and_changes_no_file(shell, monkeypatch, command, named):
     def full(_):

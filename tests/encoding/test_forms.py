@@ -175,7 +175,7 @@ def test_the_first_observation_tells_what_minigrids_image_is(wrapper, how, image
     idle.predict(env.reset()[0])
     for one in agent, gymlcs.load(tmp_path / "agent"), vector, idle:
         assert one.config.minigrid_image == image
-        assert name in one._language.positions
+        assert name in one.language.positions
 
 
 def test_given_rules_keep_their_names_whatever_the_image():

@@ -1,80 +1,62 @@
-"""A setting that reaches no field is an error."""
+"""No setting is taken and then ignored."""
 
-from typing import Literal
+import inspect
+import re
+import sys
 
 import pytest
 from gymnasium import spaces
 
-from gymlcs.agents import MCS, XCS
+from gymlcs.agents import AGENTS, XCS, agent_class
 from gymlcs.agents.accuracy.xcs.learner import XCSLearner
-from gymlcs.agents.mcs import MCSLearner
+from gymlcs.compiled import Struct
+from gymlcs.engine.settings import SpaceSettings
+from gymlcs.model.language import SETTINGS
 
 SPACES = spaces.MultiBinary(3), spaces.Discrete(2)
 
 
-class OwnLearner(XCSLearner):
-    """Its kernels read `learning_rate` and `discount`, which is not to set them."""
-
-
 class OwnXCS(XCS):
     def _learner_class(self):
-        return OwnLearner
+        return XCSLearner
 
 
 def test_a_setting_left_to_experience_needs_a_learner_that_sets_it():
-    with pytest.raises(ValueError, match=r"OwnLearner .* learning_rate, discount, .*classic"):
+    with pytest.raises(ValueError, match=r"nothing from experience for discount, .*classic"):
         OwnXCS(*SPACES)
     with pytest.raises(ValueError, match="experience for mutation_rate, which"):
         OwnXCS(*SPACES, preset="classic", mutation_rate=None)
     assert OwnXCS(*SPACES, preset="classic").settings_in_use()["learning_rate"] == 0.2
 
 
-class Taxed(MCS):
-    class Settings(MCS.Settings):
-        tax: float = 0.01
-        levied: Literal["always", "never"] = "always"
-        remark: str = "no field could hold this"
+def classes_in(struct):
+    yield from type(struct).__mro__
+    for name in struct.fields:
+        if isinstance(part := getattr(struct, name, None), Struct):
+            yield from classes_in(part)
 
 
-def with_learner(learner):
-    return type("Variation", (Taxed,), {"_learner_class": lambda self: learner})
+def unread_settings(agent):
+    """Those that no code of the agent, its learner, their parts or their neighbours reads."""
+    modules = {kind.__module__ for kind in (*type(agent).__mro__, *classes_in(agent._learner))}
+    homes = {type(it).__module__.rpartition(".")[0] for it in (agent, agent._learner)}
+    modules |= {name for name in sys.modules if name.rpartition(".")[0] in homes and "." in name}
+    code = "".join(inspect.getsource(sys.modules[it]) for it in modules if it.startswith("gymlcs"))
+    read = {name for pair in re.findall(r'\.(\w+)|config, "(\w+)"', code) for name in pair}
+    read |= {name for kind in classes_in(agent._learner) for name in getattr(kind, "fields", ())}
+    return {*type(agent.config).model_fields} - read - {*SpaceSettings.model_fields, *SETTINGS}
 
 
-class Misspelt(MCSLearner):
-    taxes: float
-    levied: int
+@pytest.mark.parametrize(
+    "name", [pytest.param(n, marks=pytest.mark.xdist_group(n)) for n in AGENTS]
+)
+def test_every_setting_is_read(name):
+    assert unread_settings(agent_class(name)(*SPACES)) == set()
 
 
-class Reading(MCSLearner):
-    kept_share: float
+def test_a_setting_that_nothing_reads_is_noticed():
+    class Levied(XCS):
+        class Settings(XCS.Settings):
+            levy: float = 0.01
 
-    def __init__(self, task, config):
-        super().__init__(task, config)
-        self.kept_share = 1 - config.tax * (config.levied == "always")
-
-
-def test_a_setting_with_no_field_of_its_name_is_refused():
-    with pytest.raises(ValueError, match="nothing reads tax, levied: MCSLearner needs a field"):
-        Taxed(*SPACES)
-    with pytest.raises(ValueError, match="nothing reads tax: Misspelt needs a field"):
-        with_learner(Misspelt)(*SPACES)
-
-
-def test_a_learner_may_read_a_setting_itself():
-    assert with_learner(Reading)(*SPACES, tax=0.25)._learner.kept_share == 0.75
-
-
-def test_and_so_may_an_agent_at_any_time():
-    class Shaped(MCS):
-        class Settings(MCS.Settings):
-            bonus: float = 1.0
-            costs: int | None = None
-
-        @property
-        def costs(self):
-            return self.config.costs
-
-        def shaped(self, rewards):
-            return list(map(lambda reward: reward + self.config.bonus, rewards))  # noqa: C417
-
-    assert Shaped(*SPACES, bonus=2).shaped([1]) == [3]
+    assert unread_settings(Levied(*SPACES)) == {"levy"}

@@ -11,14 +11,12 @@ from hypothesis import strategies as st
 
 from gymlcs.encoding.attributes import Attribute
 from gymlcs.encoding.layout import Layout, Percept
-from gymlcs.engine.rules.action_sets import ActionSets
-from gymlcs.engine.rules.key_table import ABSENT, KeyTable
-from gymlcs.engine.rules.population import DRAFT, NOWHERE, TWIN, Population
-from gymlcs.engine.rules.random import Random
-from gymlcs.engine.rules.record import rule_record
-from gymlcs.engine.rules.roulette import Roulette
-from gymlcs.engine.rules.selection import by_roulette, by_tournament
-from gymlcs.engine.rules.variation import ONE_POINT, TWO_POINT, UNIFORM, Variation
+from gymlcs.engine.random import Random
+from gymlcs.population.key_table import ABSENT, KeyTable
+from gymlcs.population.learner import ActionSets
+from gymlcs.population.population import DRAFT, NOWHERE, TWIN, Population, rule_record
+from gymlcs.population.selection import Roulette, by_roulette, by_tournament
+from gymlcs.population.variation import ONE_POINT, TWO_POINT, UNIFORM, Variation
 
 pytestmark = pytest.mark.xdist_group("rules")
 quick = settings(max_examples=25, deadline=None, derandomize=True, database=None)

@@ -1,6 +1,6 @@
 import numpy as np
 
-from gymlcs.envs.copies import originals
+from gymlcs.tables.copies import originals
 
 RANDOM = np.random.default_rng(0)
 

@@ -9,7 +9,7 @@ import gymlcs
 from gymlcs.agents import UCS
 from gymlcs.encoding import portable
 from gymlcs.encoding.observations import Observations
-from gymlcs.envs.table import Table
+from gymlcs.tables.table import Table
 
 NAMES = ["age", "smoker", "ward"]
 X = [[61.5, "yes", 3], [None, "no", 1], [40, None, 3], [55, "no", float("nan")]]

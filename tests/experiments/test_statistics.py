@@ -1,7 +1,7 @@
 import pytest
 from scipy import stats
 
-from gymlcs.experiments.statistics import improvement, interquartile_mean, interval, p_value
+from gymlcs.experiments.results import improvement, interquartile_mean, interval, p_value
 
 
 def test_the_interquartile_mean_drops_both_outer_quarters():

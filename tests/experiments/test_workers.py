@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 
 import gymlcs
-from gymlcs.experiments.workers import Crew, pool
+from gymlcs.training.processes import Crew, pool
 from tests.toys import Countdown, Tabular, untimed
 
 pytestmark = pytest.mark.usefixtures("no_report")

@@ -45,13 +45,13 @@ def test_rules_read_back_whatever_the_names(seed):
     both = seen, spaces.Discrete(3)
     naming = {"feature_names": features, "value_names": values, "action_names": actions}
     language, forbidden = constrained(Language(*both, naming), random)
-    written = RuleList._of(Policy(language, a_policy(language, random).clauses))
+    written = RuleList.of(Policy(language, a_policy(language, random).clauses))
     clauses, text = written._policy().clauses, written.to_text()
     read = RuleList.from_text(str(written), *both)
     assert read._policy().clauses[: len(clauses)] == clauses
-    assert constraints_of(read._language) == (forbidden,)
+    assert constraints_of(read.language) == (forbidden,)
     for form in text, written.rules().to_json(), written.rules().to_csv():
         (twin := RuleList(*both, **naming)).set_rules(form)
-        assert constraints_of(twin._language) == (forbidden,)
+        assert constraints_of(twin.language) == (forbidden,)
         for ours, theirs in zip(clauses, twin._policy().clauses[: len(clauses)], strict=True):
             assert (set(ours.tests), ours.action) == (set(theirs.tests), theirs.action)

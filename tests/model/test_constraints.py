@@ -90,7 +90,7 @@ def test_no_list_breaks_a_constraint_however_it_is_played(name, random):
     free = a_policy(language(name), random)
     sentences, constraints = some_constraints(free.language, random)
     bound = Language(*spaces_of(free), free.language.settings | {"constraints": list(sentences)})
-    written = RuleList._of(Policy(bound, free.clauses))
+    written = RuleList.of(Policy(bound, free.clauses))
     policy = RuleList.from_text(written.to_text(), *spaces_of(free))
     assert policy.to_text() == written.to_text()
     module, player = module_of(policy), Player(through_json(written._policy()))

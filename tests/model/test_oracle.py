@@ -51,7 +51,7 @@ def through_json(policy):
 @given(random=randoms)
 def test_the_compiled_list_and_its_export_take_the_models_actions(name, random):
     policy = a_policy(language(name), random)
-    steps, compiled = list(some_steps(policy.language, random)), RuleList._of(policy)
+    steps, compiled = list(some_steps(policy.language, random)), RuleList.of(policy)
     assert greedy(compiled, steps) == exported(compiled, steps) == played(policy, steps)
 
 
@@ -61,7 +61,7 @@ def test_the_compiled_list_and_its_export_take_the_models_actions(name, random):
 def test_text_json_and_records_read_back(name, random):
     policy = a_policy(language(name), random)
     assert through_json(policy).clauses == policy.clauses
-    written = RuleList._of(policy)
+    written = RuleList.of(policy)
     read = RuleList.from_text(written.to_text(), *spaces_of(policy))
     alive = written._policy().clauses
     assert [c.action for c in read._policy().clauses[: len(alive)]] == [c.action for c in alive]
@@ -101,7 +101,7 @@ def test_a_sequence_runs_to_its_end_or_to_an_illegal_action():
     policy, no_c = Policy(terms, clauses, "heaviest"), {"action_mask": np.int8([1, 1, 0])}
     steps = [(0, {}, True), *[(1, {}, False)] * 3, (0, {}, False), (1, no_c, False), (1, {}, False)]
     steps += [(0, {}, False), (1, {}, True)]
-    agent = mock.Mock(CompiledAgent, _looks_ahead=False, _policy=lambda: policy)
+    agent = mock.Mock(CompiledAgent, looks_ahead=False, greedy_policy=lambda: policy)
     assert played(through_json(policy), steps) == [1, 2, 1, 0, 1, 0, 0, 1, 0]
     assert exported(agent, steps) == played(policy, steps)
 

@@ -68,10 +68,10 @@ def outcome(call):
 @pytest.mark.parametrize("name", [*lists.LANGUAGES, "flags"])
 def test_a_module_and_predict_refuse_the_same(name):
     draw, outcomes = random.Random(0), []
-    agent = RuleList._of(lists.a_policy(language(name), draw))
+    agent = RuleList.of(lists.a_policy(language(name), draw))
     module, actions = module_of(agent), agent._actions
     warnings.simplefilter("ignore")  # of fractions in a Box of integers
-    for seen, _, _ in lists.some_steps(agent._language, draw, 400):
+    for seen, _, _ in lists.some_steps(agent.language, draw, 400):
         mask = draw.choice([None, *masks(actions, draw)])
         if draw.random() < 0.8:
             seen = spoiled(seen, draw)

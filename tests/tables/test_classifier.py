@@ -15,9 +15,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import gymlcs
 from gymlcs.agents import UCS
-from gymlcs.envs import cells
 from gymlcs.sklearn import RuleClassifier
-from gymlcs.tables import answers
+from gymlcs.tables import answers, cells
 from gymlcs.tables.model import TableModel
 from gymlcs.tables.shortening import shortened
 from tests.tables.patients import LEFT_OUT, patients
@@ -150,7 +149,7 @@ def test_saved_pickled_and_exported_it_scores_raw_rows(any_model, tmp_path):
 
 
 def test_an_agent_that_looks_ahead_is_not_exported(model, monkeypatch):
-    monkeypatch.setattr(type(model._model.agent), "_looks_ahead", True)
+    monkeypatch.setattr(type(model._model.agent), "looks_ahead", True)
     with pytest.raises(TypeError, match="fit with max_rules"):
         gymlcs.export_python(model)
 

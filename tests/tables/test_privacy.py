@@ -11,7 +11,7 @@ import pytest
 
 import gymlcs
 from gymlcs.agents import agent_class
-from gymlcs.agents.pittsburgh.batch.drafts import passing
+from gymlcs.agents.pittsburgh.batch.columns import passing
 from gymlcs.model import records
 from gymlcs.sklearn import RuleClassifier
 from gymlcs.tables import answers, fitting
@@ -65,7 +65,7 @@ def check_holds_no_cell(model, tmp_path):
 def test_no_rule_spells_out_one_row_or_its_copies(name):
     table, y = np.tile(X, (2, 1)), np.tile(Y, 2)
     model = RuleClassifier(name, steps=1500, random_state=0).fit(table, y)._model
-    rows, language = answers.inputs_of(model.agent, model.encode(X)), model.agent._language
+    rows, language = answers.inputs_of(model.agent, model.encode(X)), model.agent.language
     conditions = [records.tests_in(rule.condition, language) for rule in model.rules()]
     assert min(passing(it, rows, language).sum() for it in conditions if len(it) > 2) == 2
 

@@ -84,3 +84,16 @@ def test_bad_arguments_are_named():
         gymlcs.evaluate(agent, Countdown(), episodes=0)
     with pytest.raises(TypeError, match="one environment"):
         gymlcs.evaluate(agent, gym.vector.SyncVectorEnv([Countdown]), episodes=1)
+
+
+@pytest.mark.parametrize(
+    ("name", "limit", "policy"),
+    [
+        ("CartPole-v1", 200, lambda x: int(x[2] + 0.2 * x[3] > 0)),
+        ("MountainCar-v0", 200, lambda x: 2 * int(x[1] > 0)),
+    ],
+)
+def test_success_is_the_tasks_own_under_another_time_limit_or_where_steps_cost(name, limit, policy):
+    env = gym.make(name, max_episode_steps=limit)
+    assert gymlcs.evaluate(policy, env, episodes=3, seed=0).successes.all()
+    assert not gymlcs.evaluate(lambda _: 0, env, episodes=3, seed=0).successes.any()

@@ -7,12 +7,12 @@ from gymlcs.agents.accuracy.xcs.adaptation import Adaptation
 from gymlcs.agents.accuracy.xcs.family import XCSFamily
 from gymlcs.agents.accuracy.xcs.learner import XCSLearner
 from gymlcs.agents.accuracy.xcs.migrations import AXCS_MIGRATIONS
-from gymlcs.agents.accuracy.xcs.variants import SUBSUMPTION, xcs_settings
+from gymlcs.agents.accuracy.xcs.settings import SUBSUMPTION, xcs_settings
 from gymlcs.compiled import kernel
 from gymlcs.engine.episode import Episode
 from gymlcs.engine.learner import Learner
 from gymlcs.engine.settings import setting
-from gymlcs.engine.sizing import sized_for
+from gymlcs.population.agent import sized_for
 
 _ACCURACY = ("error_threshold", "accuracy_falloff", "accuracy_power")
 _Base = xcs_settings(*_ACCURACY, *SUBSUMPTION, "gradient", "initial_prediction")

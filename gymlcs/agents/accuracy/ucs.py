@@ -4,21 +4,20 @@ sharing of Orriols-Puig and Bernadó-Mansilla (2008).
 
 from typing import Annotated, Any, ClassVar
 
-from gymlcs.agents.accuracy.xcs.hooks import NICHE_HOOKS
+from gymlcs.agents.accuracy.xcs.family import NICHE_HOOKS
 from gymlcs.agents.accuracy.xcs.learner import XCSLearner
-from gymlcs.agents.accuracy.xcs.variants import SUBSUMPTION, refuse_open, xcs_settings
+from gymlcs.agents.accuracy.xcs.settings import SUBSUMPTION, refuse_open, xcs_settings
 from gymlcs.compiled import kernel
 from gymlcs.compiled.migration import Migrations, drop
 from gymlcs.encoding.extremes import RunningRange, range_from
 from gymlcs.encoding.layout import Percept
-from gymlcs.engine.episode import NO_ACTION, Episode, Task
-from gymlcs.engine.equations import widrow_hoff
+from gymlcs.engine.episode import NO_ACTION, Episode, RuleSet, Task
 from gymlcs.engine.learner import Learner, label_of
-from gymlcs.engine.operators.agent import OperatorAgent, WithOperators
-from gymlcs.engine.rules.population import DRAFT
-from gymlcs.engine.rules.rule_set import RuleSet
 from gymlcs.engine.settings import count, probability, setting
-from gymlcs.engine.sizing import sized_for
+from gymlcs.population.agent import sized_for
+from gymlcs.population.equations import widrow_hoff
+from gymlcs.population.operators.agent import OperatorAgent, WithOperators
+from gymlcs.population.population import DRAFT
 
 
 class UCSSettings(WithOperators, xcs_settings("accuracy_falloff", *SUBSUMPTION)):  # type: ignore[misc]

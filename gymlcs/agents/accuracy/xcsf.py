@@ -3,11 +3,22 @@
 from typing import Any
 
 from gymlcs.agents.accuracy.xcs.agent import XCS
-from gymlcs.agents.accuracy.xcs.linear.learner import LinearLearner
-from gymlcs.agents.accuracy.xcs.linear.settings import LinearSettings, auto_linear_settings
-from gymlcs.agents.accuracy.xcs.settings import XCSSettings
-from gymlcs.agents.accuracy.xcs.trajectory_replay.learner import TrajectoryReplayLearner
+from gymlcs.agents.accuracy.xcs.learner import XCSLearner
+from gymlcs.agents.accuracy.xcs.linear import LinearPrediction
+from gymlcs.agents.accuracy.xcs.migrations import LINEAR_MIGRATIONS
+from gymlcs.agents.accuracy.xcs.settings import LinearSettings, XCSSettings, auto_linear_settings
+from gymlcs.agents.accuracy.xcs.trajectory_replay import TrajectoryReplayLearner
 from gymlcs.engine.learner import Learner
+
+# XCSF (Wilson 2002), with the recursive least squares of Lanzi et al. (2007) as an option.
+
+
+class LinearLearner(XCSLearner):
+    """XCS whose rules predict a linear function of the ordered values."""
+
+    prediction_model: LinearPrediction
+
+    migrations = LINEAR_MIGRATIONS
 
 
 class XCSFSettings(LinearSettings, XCSSettings):
@@ -18,6 +29,7 @@ class XCSF(XCS):
     """Wilson's XCS with computed prediction. With no ordered values to compute from, it is XCS."""
 
     Settings = XCSFSettings
+    race_patience = None
 
     def _dimensions(self) -> int:
         return sum(attribute.ordered for attribute in self._observations.attributes)

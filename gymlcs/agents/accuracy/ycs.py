@@ -8,11 +8,10 @@ from gymlcs.agents.mcs import MCS, MCSLearner
 from gymlcs.compiled import kernel
 from gymlcs.compiled.migration import Migrations
 from gymlcs.encoding.layout import Percept
-from gymlcs.engine.equations import widrow_hoff
 from gymlcs.engine.learner import Learner
-from gymlcs.engine.rules.population import Population
-from gymlcs.engine.rules.record import from_common_record, rule_record
-from gymlcs.engine.sizing import sized_for
+from gymlcs.population.agent import sized_for
+from gymlcs.population.equations import widrow_hoff
+from gymlcs.population.population import Population, from_common_record, rule_record
 
 INITIAL_ESTIMATE = 10.0
 _PARENT_TICKETS, _DELETION_TICKETS = 2.0**24, 16.0

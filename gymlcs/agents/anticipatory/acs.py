@@ -9,13 +9,12 @@ from gymlcs.agents.anticipatory.acs2.settings import ACS2Settings
 from gymlcs.compiled import kernel
 from gymlcs.encoding.layout import Percept
 from gymlcs.engine import settings as shared
-from gymlcs.engine.episode import NO_ACTION, Episode
-from gymlcs.engine.equations import widrow_hoff
+from gymlcs.engine.episode import NO_ACTION, Episode, RuleSet
+from gymlcs.engine.given_rules import Record
 from gymlcs.engine.learner import Learner, best
-from gymlcs.engine.rule_agent import Record
-from gymlcs.engine.rules.population import DRAFT, NOWHERE
-from gymlcs.engine.rules.rule_set import RuleSet
 from gymlcs.engine.settings import borrowed, setting
+from gymlcs.population.equations import widrow_hoff
+from gymlcs.population.population import DRAFT, NOWHERE
 
 _AS_IN_ACS2 = (
     *("population_size", "observation_bins", "learning_rate"),

@@ -12,8 +12,8 @@ from gymlcs.compiled.migration import Migrations, add
 from gymlcs.encoding.attributes import Attribute
 from gymlcs.encoding.layout import MISSING, Layout, Percept
 from gymlcs.encoding.scale import Scale
-from gymlcs.engine.rules.conditions import Conditions
 from gymlcs.model.condition import Range
+from gymlcs.population.conditions import Conditions
 
 FEW_INTEGERS = 32
 """An integer dimension of up to this many values gets a bin for each."""

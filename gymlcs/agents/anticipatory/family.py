@@ -11,9 +11,9 @@ from gymlcs.agents.anticipatory.planning import Situation, shortest_path, succes
 from gymlcs.encoding.layout import Percept
 from gymlcs.engine import cycle
 from gymlcs.engine.interface import refusal
-from gymlcs.engine.rule_agent import RuleAgent
-from gymlcs.engine.rules.conditions import Conditions
 from gymlcs.model.condition import Condition, Range, parse
+from gymlcs.population.agent import RuleAgent
+from gymlcs.population.conditions import Conditions
 
 
 class AnticipatoryAgent(RuleAgent):
@@ -66,8 +66,8 @@ class AnticipatoryAgent(RuleAgent):
         """An observation's checked row, and its binned codes."""
         learner, row = self._learner, self._observations.numbers(observation)
         if learner.layout.first_fault(row) >= 0:
-            self._scratch.offered[:] = row
-            raise refusal(cycle.BAD_OBSERVATION, self._scratch)
+            self.predictor.episode.offered[:] = row
+            raise refusal(cycle.BAD_OBSERVATION, self.predictor.episode)
         binned = Percept(learner.bins.layout)  # not the learner's own, which threads would share
         learner.bins.load(row, binned)
         return row, tuple(binned.codes.tolist())

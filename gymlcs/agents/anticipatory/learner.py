@@ -7,10 +7,9 @@ from typing import Any
 from gymlcs.agents.anticipatory.bins import Bins
 from gymlcs.compiled import Ints, Ints2D, kernel
 from gymlcs.encoding.layout import Percept
-from gymlcs.engine.episode import Episode, Task
-from gymlcs.engine.rule_learner import RuleLearner
-from gymlcs.engine.rules.population import DRAFT, NOWHERE
-from gymlcs.engine.rules.rule_set import RuleSet
+from gymlcs.engine.episode import Episode, RuleSet, Task
+from gymlcs.population.learner import RuleLearner
+from gymlcs.population.population import DRAFT, NOWHERE
 
 ENDS, GAIN, LOSS = 1, 2, 4
 """An outcome's signals: the episode ends, and the reward is above or below zero."""

@@ -19,10 +19,9 @@ from gymlcs.agents.anticipatory.learner import ENDS
 from gymlcs.compiled import kernel
 from gymlcs.encoding.extremes import RunningRange
 from gymlcs.encoding.layout import Percept
-from gymlcs.engine.episode import Episode, Task
+from gymlcs.engine.episode import Episode, RuleSet, Task
 from gymlcs.engine.learner import Learner, best
 from gymlcs.engine.rule import Rule, Rules
-from gymlcs.engine.rules.rule_set import RuleSet
 from gymlcs.engine.settings import MAX_POPULATION, borrowed, count, probability, setting
 
 _AS_IN_ACS2 = (
@@ -154,7 +153,7 @@ class XACS(ModelAgent):
     """After Butz and Goldberg: it looks one step ahead, with ACS2's model and general values."""
 
     Settings = XACSSettings
-    _looks_ahead = True
+    looks_ahead = True
     _estimates: ClassVar[dict[str, str]] = {name: name for name in ("quality", "experience")}
     _remarks: ClassVar[dict[str, str]] = {"quality": "quality", "reward": "immediate_reward"}
 

@@ -11,10 +11,10 @@ from gymlcs.agents.policy_gradient.settings import MOST_TESTS, PGCSSettings
 from gymlcs.compiled.migration import Migrations
 from gymlcs.engine.carried import taking_rules
 from gymlcs.engine.compiled_agent import CompiledAgent
+from gymlcs.engine.given_rules import Record, checked_number, read_rules
 from gymlcs.engine.learner import Learner
 from gymlcs.engine.rule import Rule, Rules, RuleSource
-from gymlcs.engine.rule_agent import Record, checked_number, read_rules
-from gymlcs.engine.vocabulary import Vocabulary
+from gymlcs.lists.vocabulary import Vocabulary
 from gymlcs.model.actions import Scores
 from gymlcs.model.formulas import Formula
 from gymlcs.model.policy import Clause, Policy
@@ -29,7 +29,9 @@ class PGCS(CompiledAgent):
     """
 
     Settings = PGCSSettings
-    mission_words = True
+    mission_words = stochastic = True
+    scales_by_bounds = False
+    race_patience = 45_000
     migrations = Migrations("PGCS")
 
     def _auto_settings(self) -> dict[str, Any]:
@@ -48,7 +50,7 @@ class PGCS(CompiledAgent):
         for slot, weights in enumerate(population.weights[: population.size, :-1].tolist()):
             votes = zip(self._actions.names, map(Formula, weights), strict=True)
             clauses.append(Clause(self._tests(slot), Scores(tuple(votes))))
-        return Policy(self._language, clauses, "sum")
+        return Policy(self.language, clauses, "sum")
 
     def rules(self) -> Rules:
         return self._rules_in(np.arange(self._learner.population.size))
@@ -61,7 +63,7 @@ class PGCS(CompiledAgent):
         population = self._learner.population
         sway = population.rules["share"][slots] * population.weights[slots, :-1].var(axis=1)
         ranked = slots[np.argsort(-sway, kind="stable")].tolist()
-        return Rules._under(self._language, map(self._rule, ranked))
+        return Rules._under(self.language, map(self._rule, ranked))
 
     def _rule(self, slot: int) -> Rule:
         """A rule's `action` is the one that it favours most."""
@@ -69,7 +71,7 @@ class PGCS(CompiledAgent):
         *votes, value = learner.population.weights[slot].tolist()
         name = self._actions.names[int(np.argmax(votes))]
         record = {
-            "condition": condition_of(self._tests(slot), self._language),
+            "condition": condition_of(self._tests(slot), self.language),
             "action": self._actions.plain_of(name),
             "numerosity": 1,
             "votes": votes,
@@ -87,7 +89,7 @@ class PGCS(CompiledAgent):
 
     def _set_records(self, records: list[Mapping[str, Any]]) -> None:
         learner, population = self._learner, self._learner.population
-        draft = Vocabulary(self._language, last_action=True, earlier=self.config.memory)
+        draft = Vocabulary(self.language, last_action=True, earlier=self.config.memory)
         known = draft.index()
         entries = read_rules(records, lambda unread: self._entry(unread, draft, known))
         size, limit = 1 + sum(bool(entry[0]) for entry in entries), self.config.population_size
@@ -108,7 +110,7 @@ class PGCS(CompiledAgent):
         self, unread: Record, vocabulary: Vocabulary, known: dict[Test, int]
     ) -> tuple[list[int], list[float], float, float]:
         checked_number("numerosity", unread.pop("numerosity", 1), 1, 2**31 - 1, whole=True)
-        tests = tests_in(unread.pop("condition"), self._language)
+        tests = tests_in(unread.pop("condition"), self.language)
         if len(literals := list(dict.fromkeys(vocabulary.literals(tests, known)))) > MOST_TESTS:
             raise ValueError(f"it has more than {MOST_TESTS} tests")
         action, count = self._actions.index_or_name(unread.pop("action")), self._actions.count

@@ -23,7 +23,7 @@ from gymlcs.agents.policy_gradient.settings import (
     TRACE_DECAY,
 )
 from gymlcs.compiled import Floats, Floats2D, Ints, Struct, array_field, kernel
-from gymlcs.engine.rules.random import Random
+from gymlcs.engine.random import Random
 
 
 @kernel

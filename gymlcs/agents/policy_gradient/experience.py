@@ -17,7 +17,7 @@ from gymlcs.compiled import (
     kernel,
     require,
 )
-from gymlcs.engine.vocabulary import Vocabulary
+from gymlcs.lists.vocabulary import Vocabulary
 
 STEP = np.dtype(
     [

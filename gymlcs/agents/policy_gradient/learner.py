@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from gymlcs.agents.policy_gradient.credit import Credit
-from gymlcs.agents.policy_gradient.discovery import Discovery
+from gymlcs.agents.policy_gradient.discovery import Discovery, Thresholds
 from gymlcs.agents.policy_gradient.experience import GoodMoves, Path, Steps
 from gymlcs.agents.policy_gradient.population import Population, softmax
 from gymlcs.agents.policy_gradient.settings import (
@@ -24,13 +24,12 @@ from gymlcs.agents.policy_gradient.settings import (
     MEMORY_SIZE,
     RECENT_BATCHES,
 )
-from gymlcs.agents.policy_gradient.thresholds import Thresholds
 from gymlcs.compiled import Floats, Ints, Slots, kernel, require
 from gymlcs.compiled.bits import float_bits, scramble
 from gymlcs.engine.episode import Episode, Task
 from gymlcs.engine.learner import Learner, best, configure
-from gymlcs.engine.rules.random import Random
-from gymlcs.engine.vocabulary import Vocabulary
+from gymlcs.engine.random import Random
+from gymlcs.lists.vocabulary import Vocabulary
 
 MAX_BYTES = 2**31
 

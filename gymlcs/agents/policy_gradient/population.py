@@ -19,7 +19,7 @@ from gymlcs.compiled import (
     kernel,
     require,
 )
-from gymlcs.engine.vocabulary import holds
+from gymlcs.lists.vocabulary import holds
 
 ROOT = 0
 """The rule with no tests, which is never deleted."""

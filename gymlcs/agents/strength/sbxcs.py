@@ -4,18 +4,17 @@ import math
 from typing import Annotated, Any, ClassVar, Literal
 
 from gymlcs.agents.accuracy.xcs.learner import XCSLearner
-from gymlcs.agents.accuracy.xcs.variants import refuse_open, xcs_settings
+from gymlcs.agents.accuracy.xcs.settings import refuse_open, xcs_settings
 from gymlcs.compiled import kernel
 from gymlcs.compiled.migration import Migrations
 from gymlcs.encoding.extremes import RunningRange, range_from
 from gymlcs.encoding.layout import Percept
-from gymlcs.engine.episode import Episode, Task
+from gymlcs.engine.episode import Episode, RuleSet, Task
+from gymlcs.engine.given_rules import Record
 from gymlcs.engine.learner import Learner
-from gymlcs.engine.rule_agent import Record, RuleAgent
-from gymlcs.engine.rules.population import DRAFT
-from gymlcs.engine.rules.rule_set import RuleSet
 from gymlcs.engine.settings import setting
-from gymlcs.engine.sizing import sized_for
+from gymlcs.population.agent import RuleAgent, sized_for
+from gymlcs.population.population import DRAFT
 
 
 class SBXCSSettings(xcs_settings("discount", "initial_prediction")):  # type: ignore[misc]

@@ -8,7 +8,6 @@ from typer import Argument, Option
 
 from gymlcs.cli import options, output
 from gymlcs.cli.reading import Out, deliver
-from gymlcs.cli.training import back_up
 
 USUAL_GAPS = ["NA", "N/A", "n/a", "#N/A", "NaN", "NULL", "null", "?"]
 
@@ -66,7 +65,8 @@ def fit(
     skip_rows: SkipRows = 0,
 ) -> None:
     """Learn rules from a table, and say how well they do on rows that were held out."""
-    from gymlcs.cli.tables import csv_files, examples, report
+    from gymlcs.cli.tables import examples, report
+    from gymlcs.tables import files as csv_files
     from gymlcs.tables.validation import held_out_answers
 
     _protect(out, data)
@@ -95,8 +95,9 @@ def predict(
     skip_rows: SkipRows = 0,
 ) -> None:
     """Write a table again as CSV, with each row's class and the probability of every class."""
-    from gymlcs.cli.tables import csv_files, scoring
+    from gymlcs.cli.tables import scoring
     from gymlcs.loading import agent_or_model
+    from gymlcs.tables import files as csv_files
     from gymlcs.tables.model import TableModel
 
     _protect(out, data)
@@ -112,10 +113,8 @@ def _protect(out: Path | None, data: Path) -> None:
 
 
 def _write(model: Any, out: Path) -> None:
-    module = model._as_module() if out.suffix.lower() == ".py" else None
-    back_up(out)
-    out.parent.mkdir(parents=True, exist_ok=True)
-    if module:
-        output.deliver(module, out)
+    if out.suffix.lower() == ".py":
+        output.deliver(model._as_module(), out)
     else:
+        output.make_room(out)
         model.save(out)

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from gymlcs.cli.messages import show_warning
-from gymlcs.cli.tables import csv_files
+from gymlcs.cli.output import show_warning
 from gymlcs.cli.tables.report import many
-from gymlcs.envs import cells
-from gymlcs.envs.table import listed
+from gymlcs.tables import cells
+from gymlcs.tables import files as csv_files
 from gymlcs.tables.fitting import LabelledTable
+from gymlcs.tables.table import listed
 
 Names = list[str] | None
 

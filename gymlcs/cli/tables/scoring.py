@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from gymlcs.cli.messages import show_warning
-from gymlcs.cli.tables import csv_files
+from gymlcs.cli.output import show_warning
 from gymlcs.cli.tables.report import many
-from gymlcs.envs import cells
-from gymlcs.envs.table import check_header, features_in, listed, words_in
+from gymlcs.tables import cells
+from gymlcs.tables import files as csv_files
 from gymlcs.tables.answers import Ints
 from gymlcs.tables.model import TableModel
+from gymlcs.tables.table import check_header, features_in, listed, words_in
 
 
 def scored(

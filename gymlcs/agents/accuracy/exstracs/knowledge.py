@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from gymlcs.agents.accuracy.exstracs.table import Table
 from gymlcs.compiled import Bools, Floats, Floats2D, Ints, Struct, kernel, vector_kernel
 from gymlcs.encoding.layout import MISSING
-from gymlcs.engine.rules.random import Random
+from gymlcs.engine.random import Random
 
 Array = NDArray[Any]
 

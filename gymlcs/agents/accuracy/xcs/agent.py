@@ -6,23 +6,21 @@ from typing import Any, ClassVar
 
 from gymnasium import Space
 
-from gymlcs.agents.accuracy.xcs.family import XCSFamily
-from gymlcs.agents.accuracy.xcs.hooks import XCS_HOOKS
+from gymlcs.agents.accuracy.xcs.family import XCS_HOOKS, XCSFamily
 from gymlcs.agents.accuracy.xcs.learner import XCSLearner
-from gymlcs.agents.accuracy.xcs.linear.prediction import LinearPrediction
-from gymlcs.agents.accuracy.xcs.linear.slopes import read_slopes, write_slopes
+from gymlcs.agents.accuracy.xcs.linear import LinearPrediction, read_slopes, write_slopes
 from gymlcs.agents.accuracy.xcs.model_replay.learner import ONLINE_ONLY, ModelReplayLearner
 from gymlcs.agents.accuracy.xcs.model_replay.tuning import ROOM_FOR_REPLAY
 from gymlcs.agents.accuracy.xcs.online import AdaptiveLearner
 from gymlcs.agents.accuracy.xcs.settings import FROM_EXPERIENCE, XCSSettings
-from gymlcs.agents.accuracy.xcs.trajectory_replay.learner import TrajectoryReplayLearner
+from gymlcs.agents.accuracy.xcs.trajectory_replay import TrajectoryReplayLearner
 from gymlcs.engine.episode import Task
+from gymlcs.engine.given_rules import Record
 from gymlcs.engine.learner import Learner
-from gymlcs.engine.operators.agent import OperatorAgent, WithOperators
 from gymlcs.engine.rule import Rule, Rules
-from gymlcs.engine.rule_agent import Record
 from gymlcs.engine.rule_table import formula
-from gymlcs.engine.sizing import sized_for
+from gymlcs.population.agent import sized_for
+from gymlcs.population.operators.agent import OperatorAgent, WithOperators
 
 _MOST_REPLAYED_ACTIONS, _MOST_STORED_TESTS = 256, 2**23
 
@@ -35,6 +33,8 @@ class XCS(XCSFamily, OperatorAgent):
     """Wilson's accuracy-based classifier system, over symbols and intervals."""
 
     Settings: ClassVar[type[XCSSettings]] = OpenXCSSettings
+    tabular = True
+    race_patience: ClassVar[int | None] = 30_000
     _hooks = XCS_HOOKS
 
     def __init__(

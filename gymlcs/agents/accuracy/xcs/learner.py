@@ -10,13 +10,12 @@ from gymlcs.agents.accuracy.xcs.parts import ConstantPrediction, NoAdaptation
 from gymlcs.agents.accuracy.xcs.settings import FROM_EXPERIENCE
 from gymlcs.compiled import Floats, kernel
 from gymlcs.encoding.layout import Percept
-from gymlcs.engine.episode import Task
-from gymlcs.engine.equations import widrow_hoff
+from gymlcs.engine.episode import RuleSet, Task
 from gymlcs.engine.learner import E
-from gymlcs.engine.rule_learner import RuleLearner
-from gymlcs.engine.rules.population import DRAFT, NOWHERE, TWIN
-from gymlcs.engine.rules.rule_set import RuleSet
-from gymlcs.engine.rules.selection import by_roulette, by_tournament
+from gymlcs.population.equations import widrow_hoff
+from gymlcs.population.learner import RuleLearner
+from gymlcs.population.population import DRAFT, NOWHERE, TWIN
+from gymlcs.population.selection import by_roulette, by_tournament
 
 ROULETTE, TOURNAMENT = 0, 1
 PER_COPY, WHOLE = 0, 1
@@ -91,6 +90,7 @@ class XCSLearner(RuleLearner[E]):
         }
 
     def idle_settings(self) -> set[str]:
+        """Those that the method now in use has no need of."""
         idle = {"schedule_steps"}
         if not self.layout.symbols:
             idle |= {"wildcard_probability"}

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from gymlcs.agents.accuracy.xcs.linear.settings import LinearSettings
+from gymlcs.agents.accuracy.xcs.settings import FROM_EXPERIENCE, LinearSettings
 from gymlcs.compiled import Struct, kernel
 from gymlcs.encoding.layout import Layout, Percept
-from gymlcs.engine.equations import widrow_hoff
-from gymlcs.engine.rules.population import Population
+from gymlcs.population.equations import widrow_hoff
+from gymlcs.population.population import Population
 
 
 class ConstantPrediction(Struct):
@@ -57,7 +57,11 @@ class NoAdaptation(Struct):
     delays_subsumption: bool
 
     def __init__(self, layout: Layout, config: Any) -> None:
-        pass
+        if left_open := [name for name in FROM_EXPERIENCE if getattr(config, name, 0) is None]:
+            raise ValueError(
+                f"this learner takes nothing from experience for {', '.join(left_open)}, "
+                'which the settings leave as None: give values, or preset="classic"'
+            )
 
     @property
     def method(self) -> str:

@@ -1,9 +1,35 @@
 """The settings of XCS. The defaults here are those of Butz and Wilson, and of Lanzi."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from gymlcs.engine import settings as shared
-from gymlcs.engine.settings import count, probability, setting
+from gymlcs.engine.settings import Settings, SpaceSettings, borrowed, count, probability, setting
+
+# The settings of linear predictions. The defaults here are Wilson's.
+
+
+_MOST_RLS_DIMENSIONS = 16
+
+
+class LinearSettings(Settings):
+    fitting: Annotated[
+        Literal["nlms", "rls"],
+        setting("Normalised least mean squares, or recursive least squares."),
+    ] = "nlms"
+    slope_rate: Annotated[float, setting("The step size of NLMS.", "η", gt=0, le=1)] = 0.2
+    bias_input: Annotated[
+        float, setting("The constant input; the others lie near ±1.", "x₀", ge=1e-3, le=1e3)
+    ] = 1.0
+    initial_covariance: Annotated[
+        float, setting("How freely RLS moves a new rule's weights.", "δ_rls", gt=0, le=1e9)
+    ] = 1000.0
+
+
+def auto_linear_settings(dimensions: int) -> dict[str, Any]:
+    """RLS learns far faster, but its cost grows with the square of the dimensions."""
+    fitting = "rls" if dimensions <= _MOST_RLS_DIMENSIONS else "nlms"
+    return {"fitting": fitting, "bias_input": 0.33, "initial_covariance": 100.0}
+
 
 FROM_EXPERIENCE = (
     *("discount", "exploration_rate", "exploit_every", "learning_rate", "error_threshold"),
@@ -71,3 +97,27 @@ class XCSSettings(AccuracySettings):
     replay: Annotated[
         bool, setting("Learn from a memory where observations are real or repeat; `auto` only.")
     ] = False
+
+
+# The settings of systems that change one part of XCS and keep the rest.
+
+
+_KEPT_BY_ALL = (
+    *("population_size", "learning_rate", "exploration_rate", "exploit_every"),
+    *("wildcard_probability", "cover_spread", "ga", "ga_threshold", "selection"),
+    *("tournament_size", "crossover", "crossover_rate", "mutation_rate", "mutation_spread"),
+    *("deletion_experience", "deletion_share"),
+)
+SUBSUMPTION = ("ga_subsumption", "action_set_subsumption", "subsumption_experience")
+
+
+def xcs_settings(*kept: str) -> Any:
+    """A base class with XCS's settings for discovery and deletion, and those named."""
+    return borrowed(XCSSettings, *_KEPT_BY_ALL, *kept)
+
+
+def refuse_open(config: SpaceSettings) -> None:
+    """For a system that takes nothing from experience: None is no value for XCS's settings."""
+    for name in (*_KEPT_BY_ALL, "discount"):
+        if getattr(config, name, 0) is None:
+            raise ValueError(f"{name} must be a number, not None")

@@ -3,12 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
-from gymlcs.agents.anticipatory.acs2.extended.learner import ExtendedLearner
+from gymlcs.agents.anticipatory.acs2.extended import ExtendedLearner
 from gymlcs.agents.anticipatory.acs2.family import ModelAgent
 from gymlcs.agents.anticipatory.acs2.settings import ACS2Settings
 from gymlcs.engine.learner import Learner
-from gymlcs.engine.operators.adapters import CROSSOVER, PAYOFF, Hook
-from gymlcs.engine.operators.agent import OperatorAgent, WithOperators
+from gymlcs.population.operators.adapters import CROSSOVER, PAYOFF, Hook
+from gymlcs.population.operators.agent import OperatorAgent, WithOperators
 
 _AUTO_RULE_ATTRIBUTES = 4_000_000
 """On a wide input `auto` keeps rules times attributes below this, to bound its memory."""

@@ -7,7 +7,7 @@ from gymlcs.agents.anticipatory.bins import as_conditions, unpack
 from gymlcs.agents.anticipatory.learner import ENDS, GAIN, LOSS, signals_of
 from gymlcs.compiled import Ints, Struct, kernel, require
 from gymlcs.encoding.layout import Layout, Percept
-from gymlcs.engine.rules.conditions import Conditions
+from gymlcs.population.conditions import Conditions
 
 MAX_OUTCOMES = 6
 UNLISTED = -1

@@ -3,8 +3,8 @@
 from typing import Any
 
 from gymlcs.compiled import kernel
-from gymlcs.engine.rules.population import DRAFT, NOWHERE, TWIN
-from gymlcs.engine.rules.rule_set import RuleSet
+from gymlcs.engine.episode import RuleSet
+from gymlcs.population.population import DRAFT, NOWHERE, TWIN
 
 TOURNAMENT_SHARE = 1 / 3
 QUALITY_MARGIN = 0.1

@@ -1,19 +1,51 @@
 """How ACS2 acts on its model and learns payoffs, as published (Butz and Stolzmann 2002)."""
 
+import math
 from typing import Any
 
 import numpy as np
 
-from gymlcs.agents.anticipatory.acs2.exploration import least_known, longest_delayed
 from gymlcs.agents.anticipatory.acs2.genetic import by_quality, generalise
 from gymlcs.agents.anticipatory.acs2.model import ModelLearner
+from gymlcs.agents.anticipatory.acs2.population import ACS2Population
 from gymlcs.compiled import Floats, kernel
 from gymlcs.encoding.layout import Percept
-from gymlcs.engine.episode import Episode, Task
+from gymlcs.engine.episode import Episode, RuleSet, Task
 from gymlcs.engine.learner import any_best, any_legal, best
-from gymlcs.engine.rules.conditions import WILDCARD
-from gymlcs.engine.rules.rule_set import RuleSet
-from gymlcs.engine.rules.variation import TWO_POINT
+from gymlcs.engine.random import Random
+from gymlcs.population.conditions import WILDCARD
+from gymlcs.population.variation import TWO_POINT
+
+# Two ways to choose an exploring move that teaches the model more than a random one does.
+
+
+@kernel
+def longest_delayed(
+    population: ACS2Population, episode: Episode, urge: Floats, random: Random
+) -> int:
+    """Action delay: an action with no rule, or else that of the rule applied longest ago."""
+    for action in range(len(urge)):
+        urge[action] = math.inf
+    for place in range(episode.match_set.size):
+        rule = population.rules[episode.match_set.slots[place]]
+        action, age = rule.action, -rule.alp_time
+        urge[action] = age if urge[action] == math.inf else max(urge[action], age)
+    return any_best(urge, episode.legal, random)
+
+
+@kernel
+def least_known(population: ACS2Population, episode: Episode, urge: Floats, random: Random) -> int:
+    """The knowledge array: the action whose rules have the lowest mean quality."""
+    copies = episode.weights
+    for action in range(len(urge)):
+        urge[action] = copies[action] = 0.0
+    for place in range(episode.match_set.size):
+        rule = population.rules[episode.match_set.slots[place]]
+        urge[rule.action] -= rule.quality * rule.numerosity
+        copies[rule.action] += rule.numerosity
+    for action in range(len(urge)):
+        urge[action] /= max(copies[action], 1.0)
+    return any_best(urge, episode.legal, random)
 
 
 class ACS2Learner(ModelLearner):

@@ -4,15 +4,13 @@ import math
 from typing import Any
 
 from gymlcs.agents.anticipatory.acs2.effects import UNLISTED, Effects, outcome_words
-from gymlcs.agents.anticipatory.acs2.marks import Marks
-from gymlcs.agents.anticipatory.acs2.population import ACS2Population
+from gymlcs.agents.anticipatory.acs2.population import ACS2Population, Marks
 from gymlcs.agents.anticipatory.bins import Bins, per_word
 from gymlcs.agents.anticipatory.learner import UNKNOWN, AnticipatoryLearner
 from gymlcs.compiled import Ints, Ints2D, kernel, require
 from gymlcs.compiled.bits import count_ones
-from gymlcs.engine.episode import Episode, Task
-from gymlcs.engine.rules.population import DRAFT, NOWHERE
-from gymlcs.engine.rules.rule_set import RuleSet
+from gymlcs.engine.episode import Episode, RuleSet, Task
+from gymlcs.population.population import DRAFT, NOWHERE
 
 INITIAL_QUALITY = INITIAL_PREDICTION = 0.5
 

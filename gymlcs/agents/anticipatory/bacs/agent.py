@@ -6,21 +6,20 @@ from typing import Annotated, Any
 
 from pydantic import model_validator
 
-from gymlcs.agents.anticipatory.acs2.family import ModelAgent
-from gymlcs.agents.anticipatory.acs2.records import effect_in_words
+from gymlcs.agents.anticipatory.acs2.family import ModelAgent, effect_in_words
 from gymlcs.agents.anticipatory.acs2.settings import ACS2Settings, biases_are_shares
 from gymlcs.agents.anticipatory.bacs import sequences
 from gymlcs.agents.anticipatory.bacs.learner import SEQUENCE, BACSLearner
 from gymlcs.agents.anticipatory.bacs.planning import cheapest_path
 from gymlcs.encoding.layout import Percept
 from gymlcs.engine import settings as shared
+from gymlcs.engine.given_rules import Record
 from gymlcs.engine.learner import Learner
 from gymlcs.engine.rule import Rule, Rules
-from gymlcs.engine.rule_agent import Record
-from gymlcs.engine.rules.population import DRAFT
 from gymlcs.engine.settings import count, setting
 from gymlcs.model.condition import Condition
 from gymlcs.model.policy import Clause, Policy
+from gymlcs.population.population import DRAFT
 
 _AUTO_RULE_ATTRIBUTES = 2_000_000
 """On a wide input `auto` keeps rules times attributes below this, to bound its memory."""
@@ -87,7 +86,7 @@ class BACS(ModelAgent):
         return [copy.deepcopy(self._actions.plain[action]) for action in actions]
 
     def _then(self, record: Record) -> str:
-        expectation = effect_in_words(record["effect"], record["enhanced"], self._language.by_name)
+        expectation = effect_in_words(record["effect"], record["enhanced"], self.language.by_name)
         return f"{self._does(record)} EXPECT {expectation}"
 
     def _does(self, record: Record) -> str:

@@ -5,11 +5,11 @@ Each returns a first action and a rule, which is `NOWHERE` for the bare action.
 
 from typing import Any
 
-from gymlcs.agents.anticipatory.acs2.exploration import least_known, longest_delayed
+from gymlcs.agents.anticipatory.acs2.learner import least_known, longest_delayed
 from gymlcs.compiled import kernel
 from gymlcs.engine.episode import NO_ACTION, Episode
 from gymlcs.engine.learner import any_legal
-from gymlcs.engine.rules.population import NOWHERE
+from gymlcs.population.population import NOWHERE
 
 
 @kernel

@@ -9,14 +9,13 @@ from gymlcs.agents.anticipatory.acs2.genetic import generalise
 from gymlcs.agents.anticipatory.acs2.learner import ACS2Learner
 from gymlcs.agents.anticipatory.acs2.model import INITIAL_QUALITY
 from gymlcs.agents.anticipatory.bacs import sequences
-from gymlcs.agents.anticipatory.bacs.episode import SequenceEpisode
 from gymlcs.agents.anticipatory.bacs.exploration import explore
+from gymlcs.agents.anticipatory.bacs.sequences import SequenceEpisode
 from gymlcs.compiled import kernel, require
 from gymlcs.encoding.layout import Percept
-from gymlcs.engine.episode import Task
+from gymlcs.engine.episode import DRAFTS, RuleSet, Task
 from gymlcs.engine.learner import any_best, any_legal, best
-from gymlcs.engine.rules.population import DRAFT, NOWHERE
-from gymlcs.engine.rules.rule_set import DRAFTS, RuleSet
+from gymlcs.population.population import DRAFT, NOWHERE
 
 SEQUENCE = -1
 """The word of a rule's consequent that holds its whole sequence. `action` is the first of it."""

@@ -11,7 +11,7 @@ from gymlcs.agents.anticipatory.bacs.learner import SEQUENCE, BACSLearner
 from gymlcs.agents.anticipatory.learner import ENDS, GAIN
 from gymlcs.agents.anticipatory.planning import MAX_CODES, MAX_SITUATIONS, Situation, forbidden_in
 from gymlcs.encoding.layout import MISSING
-from gymlcs.engine.rules.population import NOWHERE
+from gymlcs.population.population import NOWHERE
 
 
 def moves(learner: BACSLearner, situation: Situation) -> Iterator[tuple[list[int], Situation, int]]:

@@ -8,10 +8,10 @@ import numpy as np
 from gymlcs.agents.anticipatory.bacs.agent import BACS, BACSSettings
 from gymlcs.agents.anticipatory.beacs.learner import BEACSLearner
 from gymlcs.encoding.layout import MISSING
+from gymlcs.engine.given_rules import Record, checked_number
 from gymlcs.engine.learner import Learner
-from gymlcs.engine.rule_agent import Record, checked_number
-from gymlcs.engine.rules.population import DRAFT
 from gymlcs.engine.settings import count, probability, setting
+from gymlcs.population.population import DRAFT
 
 
 class BEACSSettings(BACSSettings):

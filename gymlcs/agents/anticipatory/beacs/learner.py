@@ -6,20 +6,21 @@ from typing import Any
 from gymlcs.agents.anticipatory.acs2 import genetic
 from gymlcs.agents.anticipatory.acs2.model import INITIAL_QUALITY
 from gymlcs.agents.anticipatory.bacs import sequences
-from gymlcs.agents.anticipatory.bacs.episode import SequenceEpisode
 from gymlcs.agents.anticipatory.bacs.learner import BACSLearner
-from gymlcs.agents.anticipatory.beacs.aliasing import (
+from gymlcs.agents.anticipatory.bacs.sequences import SequenceEpisode
+from gymlcs.agents.anticipatory.beacs.outcomes import (
+    MAX_OUTCOMES,
     UNNUMBERED,
     Aliasing,
+    BEACSPopulation,
+    OutcomeSets,
     find_speakers,
     leads_elsewhere,
 )
-from gymlcs.agents.anticipatory.beacs.outcomes import MAX_OUTCOMES, BEACSPopulation, OutcomeSets
 from gymlcs.compiled import kernel, require
-from gymlcs.engine.episode import Task
-from gymlcs.engine.rules.conditions import WILDCARD
-from gymlcs.engine.rules.population import DRAFT, TWIN
-from gymlcs.engine.rules.rule_set import DRAFTS, RuleSet
+from gymlcs.engine.episode import DRAFTS, RuleSet, Task
+from gymlcs.population.conditions import WILDCARD
+from gymlcs.population.population import DRAFT, TWIN
 
 TIE_BREAK = 1e-6
 CROWDING = 3

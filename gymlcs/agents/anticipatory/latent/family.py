@@ -4,10 +4,10 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from typing import Any
 
-from gymlcs.agents.anticipatory.acs2.records import effect_in_words
+from gymlcs.agents.anticipatory.acs2.family import effect_in_words
 from gymlcs.agents.anticipatory.family import AnticipatoryAgent
-from gymlcs.engine.rule_agent import Record, checked_number
-from gymlcs.engine.rules.population import DRAFT
+from gymlcs.engine.given_rules import Record, checked_number
+from gymlcs.population.population import DRAFT
 
 Effect = dict[str, Any]
 _AUTO_CELLS = 4_000_000
@@ -18,7 +18,7 @@ _NOTHING: Effect = {"changes": {}, "terminated": False, "reward_sign": 0}
 class LookaheadAgent(AnticipatoryAgent):
     """The Python half of a `LookaheadLearner`."""
 
-    _looks_ahead = True
+    looks_ahead = True
 
     @abstractmethod
     def _effect(self, slot: int) -> Effect: ...
@@ -52,7 +52,7 @@ class LookaheadAgent(AnticipatoryAgent):
 
     def _expectation(self, effect: Effect) -> str:
         return effect_in_words(
-            [_NOTHING | effect | {"probability": 1.0}], False, self._language.by_name
+            [_NOTHING | effect | {"probability": 1.0}], False, self.language.by_name
         )
 
     def _draft(self, unread: Record) -> None:

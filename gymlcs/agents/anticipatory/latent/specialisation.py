@@ -3,17 +3,16 @@
 import numpy as np
 
 from gymlcs.agents.anticipatory.bins import as_conditions, per_word
-from gymlcs.agents.anticipatory.latent.lookahead import LookaheadLearner
-from gymlcs.agents.anticipatory.latent.situations import check_memory
+from gymlcs.agents.anticipatory.latent.lookahead import LookaheadLearner, check_memory
 from gymlcs.compiled import Bools, Floats, Floats2D, Ints2D, Struct, kernel, require
 from gymlcs.compiled.bits import shift_right
 from gymlcs.encoding.layout import MISSING, Layout, Percept
-from gymlcs.engine.equations import widrow_hoff
+from gymlcs.engine.episode import DRAFTS, RuleSet
 from gymlcs.engine.learner import any_best, best
-from gymlcs.engine.rules.conditions import WILDCARD, Conditions
-from gymlcs.engine.rules.population import DRAFT, TWIN, Population
-from gymlcs.engine.rules.random import Random
-from gymlcs.engine.rules.rule_set import DRAFTS, RuleSet
+from gymlcs.engine.random import Random
+from gymlcs.population.conditions import WILDCARD, Conditions
+from gymlcs.population.equations import widrow_hoff
+from gymlcs.population.population import DRAFT, TWIN, Population
 
 NEUTRAL = 0.5
 """The estimate of an attribute of which nothing is known."""

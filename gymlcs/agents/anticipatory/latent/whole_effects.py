@@ -12,10 +12,9 @@ from gymlcs.agents.anticipatory.latent.lookahead import SIGNALS, LookaheadLearne
 from gymlcs.agents.anticipatory.learner import GAIN, LOSS, UNKNOWN
 from gymlcs.compiled import Floats, Ints, Ints2D, kernel, require
 from gymlcs.encoding.layout import Percept
-from gymlcs.engine.episode import Task
-from gymlcs.engine.rules.conditions import Conditions
-from gymlcs.engine.rules.population import DRAFT, NOWHERE
-from gymlcs.engine.rules.rule_set import DRAFTS, RuleSet
+from gymlcs.engine.episode import DRAFTS, RuleSet, Task
+from gymlcs.population.conditions import Conditions
+from gymlcs.population.population import DRAFT, NOWHERE
 
 
 class WholeEffectLearner(LookaheadLearner):

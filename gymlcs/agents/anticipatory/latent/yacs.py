@@ -20,14 +20,12 @@ from gymlcs.agents.anticipatory.latent.whole_effects import WholeEffectAgent, Wh
 from gymlcs.compiled import kernel, require
 from gymlcs.compiled.bits import count_ones
 from gymlcs.encoding.layout import MISSING
-from gymlcs.engine.episode import Task
+from gymlcs.engine.episode import RuleSet, Task
+from gymlcs.engine.given_rules import Record
 from gymlcs.engine.learner import Learner
-from gymlcs.engine.rule_agent import Record
-from gymlcs.engine.rules.conditions import WILDCARD
-from gymlcs.engine.rules.population import DRAFT, Population
-from gymlcs.engine.rules.record import rule_record
-from gymlcs.engine.rules.rule_set import RuleSet
 from gymlcs.engine.settings import count, setting
+from gymlcs.population.conditions import WILDCARD
+from gymlcs.population.population import DRAFT, Population, rule_record
 
 _MARKS = "BG"  # bad and good, as users read a trace
 

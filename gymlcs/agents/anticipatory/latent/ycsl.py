@@ -15,13 +15,12 @@ from gymlcs.compiled import kernel, require
 from gymlcs.compiled.bits import lowest_one
 from gymlcs.engine import settings as shared
 from gymlcs.engine.episode import Task
-from gymlcs.engine.equations import widrow_hoff
+from gymlcs.engine.given_rules import Record, checked_number
 from gymlcs.engine.learner import Learner, configure
-from gymlcs.engine.rule_agent import Record, checked_number
-from gymlcs.engine.rules.population import DRAFT, TWIN, Population
-from gymlcs.engine.rules.record import rule_record
-from gymlcs.engine.rules.variation import Variation
 from gymlcs.engine.settings import probability, setting
+from gymlcs.population.equations import widrow_hoff
+from gymlcs.population.population import DRAFT, TWIN, Population, rule_record
+from gymlcs.population.variation import Variation
 
 MISS = 1000.0
 """The error of a wrong anticipation."""

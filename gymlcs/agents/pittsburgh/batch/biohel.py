@@ -5,12 +5,11 @@ from typing import Annotated, Any
 import numpy as np
 
 from gymlcs.agents.pittsburgh.batch import family as batch
-from gymlcs.agents.pittsburgh.batch.columns import MAX_CELLS, Columns
-from gymlcs.agents.pittsburgh.batch.drafts import Draft, Sample, passing
+from gymlcs.agents.pittsburgh.batch.columns import MAX_CELLS, Columns, Draft, Sample, passing
 from gymlcs.agents.pittsburgh.batch.evolution import (
+    MDLEvolution,
     random_bits,
 )
-from gymlcs.agents.pittsburgh.batch.mdl import MDLEvolution
 from gymlcs.agents.pittsburgh.batch.pruning import Pruner
 from gymlcs.agents.pittsburgh.batch.table import Table
 from gymlcs.compiled import Ints, kernel

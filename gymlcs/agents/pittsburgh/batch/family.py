@@ -6,8 +6,14 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from gymlcs.agents.pittsburgh.batch.columns import Columns, Spacing, columns_of
-from gymlcs.agents.pittsburgh.batch.drafts import Draft, Sample, worth_of_a_sighting
+from gymlcs.agents.pittsburgh.batch.columns import (
+    Columns,
+    Draft,
+    Sample,
+    Spacing,
+    columns_of,
+    worth_of_a_sighting,
+)
 from gymlcs.agents.pittsburgh.batch.evolution import LEAST_NICHE, Evolution
 from gymlcs.agents.pittsburgh.batch.pruning import Pruner
 from gymlcs.agents.pittsburgh.batch.table import Table
@@ -19,10 +25,10 @@ from gymlcs.engine.carried import taking_rules
 from gymlcs.engine.decision_list import DecisionList
 from gymlcs.engine.episode import Episode, Task
 from gymlcs.engine.examples import Examples
+from gymlcs.engine.given_rules import Record, checked_number, read_rules
 from gymlcs.engine.learner import Learner, any_legal
 from gymlcs.engine.list_loader import compiled_list
 from gymlcs.engine.rule import Rule, Rules, RuleSource
-from gymlcs.engine.rule_agent import Record, checked_number, read_rules
 from gymlcs.engine.settings import count, probability, setting
 from gymlcs.model.actions import Constant
 from gymlcs.model.policy import Clause, Policy
@@ -101,10 +107,6 @@ class BatchListLearner(Learner):
     def most_rules(self) -> int:
         """In one generation."""
         return max(self.config.individuals, LEAST_NICHE * self.actions) * self.longest
-
-    def idle_settings(self) -> set[str]:
-        """These reach the GA's fields at each fit."""
-        return set(self.evolution.fields)
 
     # Fitting
 
@@ -225,7 +227,7 @@ class BatchListAgent(BatchAgent):
     def _fit_examples(self) -> None:
         self._learner.fit(Sample(*self._learner.examples.held()), 1.0)
 
-    def _class_probabilities(self, inputs: NDArray[np.float64]) -> NDArray[np.float64]:
+    def class_probabilities(self, inputs: NDArray[np.float64]) -> NDArray[np.float64]:
         """For rows as `_fit_table` takes them: those of the first rule that matches each."""
         learner, inputs = self._learner, np.require(inputs, np.float64, ["C", "W"])
         learner.examples.check(inputs, np.zeros(len(inputs), np.int64))
@@ -233,7 +235,7 @@ class BatchListAgent(BatchAgent):
         return np.vstack([learner.chances, unknown])[learner.deciders(inputs)]
 
     def _policy(self) -> Policy:
-        return Policy(self._language, self._learner.clauses)
+        return Policy(self.language, self._learner.clauses)
 
     def rules(self) -> Rules:
         learner, rules = self._learner, Rules()
@@ -245,13 +247,17 @@ class BatchListAgent(BatchAgent):
             }
             name = self._actions.names[target]
             record = {
-                "condition": condition_of(clause.tests, self._language),
+                "condition": condition_of(clause.tests, self.language),
                 "action": self._actions.plain_of(name),
                 "numerosity": 1,
             }
             remarks = figures if counts.any() else {}
             rules.append(Rule(record | figures, name, remarks, counts_copies=False))
-        return Rules._under(self._language, rules)
+        return Rules._under(self.language, rules)
+
+    def keep_only(self, clauses: list[Clause]) -> None:
+        """Some of its own rules, whose classes are counted anew among its examples."""
+        self._learner.install(clauses)
 
     def _matching_rules(self, episode: Episode) -> Rules:
         flags = np.zeros(len(self._learner.clauses), bool)
@@ -270,7 +276,7 @@ class BatchListAgent(BatchAgent):
         checked_number("numerosity", unread.pop("numerosity", 1), 1, 2**31 - 1, whole=True)
         for figure in "share", "accuracy":
             checked_number(figure, unread.pop(figure, 0), 0, 1)
-        tests = tests_in(unread.pop("condition"), self._language)
+        tests = tests_in(unread.pop("condition"), self.language)
         name = self._actions.names[self._actions.index_or_name(unread.pop("action"))]
         return _checked(Clause(tests, Constant(name)))
 

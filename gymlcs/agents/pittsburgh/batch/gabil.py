@@ -5,8 +5,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from gymlcs.agents.pittsburgh.batch import family as batch
-from gymlcs.agents.pittsburgh.batch.columns import MAX_CELLS
-from gymlcs.agents.pittsburgh.batch.drafts import Draft, Sample
+from gymlcs.agents.pittsburgh.batch.columns import MAX_CELLS, Draft, Sample
 from gymlcs.agents.pittsburgh.batch.evolution import Evolution, random_bits
 from gymlcs.compiled import Ints, kernel
 from gymlcs.compiled.bits import count_ones

@@ -5,22 +5,112 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from gymlcs.agents.pittsburgh.batch import adi
 from gymlcs.agents.pittsburgh.batch import family as batch
-from gymlcs.agents.pittsburgh.batch.drafts import Draft, Sample
+from gymlcs.agents.pittsburgh.batch.columns import Draft, Sample
 from gymlcs.agents.pittsburgh.batch.evolution import (
+    MDLEvolution,
     other_class,
     random_bits,
 )
-from gymlcs.agents.pittsburgh.batch.mdl import MDLEvolution
 from gymlcs.agents.pittsburgh.batch.table import Table
 from gymlcs.compiled import Bools, Ints, kernel
-from gymlcs.compiled.bits import count_ones
+from gymlcs.compiled.bits import count_ones, lowest_one, without_lowest_one
 from gymlcs.encoding.layout import MISSING
 from gymlcs.engine import settings as shared
 from gymlcs.engine.learner import Learner
-from gymlcs.engine.rules.random import Random
+from gymlcs.engine.random import Random
 from gymlcs.engine.settings import count, probability
+
+# GAssist's adaptive discretisation intervals (ADI): a gene for an ordered value, in one word.
+#
+# The gene picks a grid, and groups its cells into a few intervals, each of which passes or fails.
+
+
+GRIDS = (4, 5, 6, 7, 8, 10, 15, 20, 25)
+MAX_INTERVALS = 5
+FIELD = 26
+_CELLS = (1 << FIELD) - 1
+
+
+@kernel
+def gene_of(grid: int, starts: int, excluded: int) -> int:
+    """`starts` has a bit for each cell that begins an interval, and `excluded` each that fails."""
+    return (grid << FIELD | starts) << FIELD | excluded
+
+
+@kernel
+def grid_of(gene: int) -> int:
+    return gene >> 2 * FIELD
+
+
+@kernel
+def starts_of(gene: int) -> int:
+    return gene >> FIELD & _CELLS
+
+
+@kernel
+def excluded_by(gene: int) -> int:
+    return gene & _CELLS
+
+
+@kernel
+def interval(gene: int, cells: int, number: int) -> int:
+    """A bit for each of its cells."""
+    starts = starts_of(gene) | 1 << cells
+    for _ in range(number):
+        starts = without_lowest_one(starts)
+    return (1 << lowest_one(without_lowest_one(starts))) - (1 << lowest_one(starts))
+
+
+@kernel
+def any_interval(gene: int, cells: int, random: Random) -> int:
+    return interval(gene, cells, random.below(count_ones(starts_of(gene))))
+
+
+@kernel
+def drawn(grid: int, cells: int, passing: int, one_probability: float, random: Random) -> int:
+    """A random gene that lets the cell `passing` through, if that is not negative."""
+    intervals = min(2 + random.below(MAX_INTERVALS - 1), cells)
+    starts, excluded, first = 0, 0, 0
+    for later in range(intervals - 1, -1, -1):
+        end = first + 1 + random.below(cells - first - later) if later else cells
+        starts |= 1 << first
+        if not (first <= passing < end or random.chance(one_probability)):
+            excluded |= (1 << end) - (1 << first)
+        first = end
+    return gene_of(grid, starts, excluded)
+
+
+@kernel
+def split(gene: int, cells: int, random: Random) -> int:
+    """Both halves keep the interval's bit, so the test is the same until one of them mutates."""
+    chosen = any_interval(gene, cells, random)
+    if count_ones(chosen) < 2 or count_ones(starts_of(gene)) == MAX_INTERVALS:
+        return gene
+    return gene | 1 << FIELD + lowest_one(chosen) + 1 + random.below(count_ones(chosen) - 1)
+
+
+@kernel
+def merged(gene: int, cells: int, random: Random) -> int:
+    """Two neighbours become one interval, with the bit of the larger."""
+    intervals = count_ones(starts_of(gene))
+    if intervals < 2:
+        return gene
+    number = random.below(intervals - 1)
+    left, right = interval(gene, cells, number), interval(gene, cells, number + 1)
+    lead = count_ones(left) - count_ones(right)
+    larger = left if lead > 0 or (lead == 0 and random.chance(0.5)) else right
+    gene = gene | left | right if gene & larger else gene & ~(left | right)
+    return gene ^ 1 << FIELD + lowest_one(right)
+
+
+@kernel
+def theory_length(gene: int, cells: int) -> int:
+    """Its intervals, and its runs of cells that pass or fail alike."""
+    excluded = excluded_by(gene)
+    changes = (excluded ^ excluded >> 1) & (1 << cells - 1) - 1
+    return count_ones(starts_of(gene)) + count_ones(changes) + 1
+
 
 _DELETION_FROM, _MDL_FROM = 5, 25  # generations
 _CLASS_MUTATION = 0.1
@@ -112,7 +202,7 @@ class GAssistEvolution(MDLEvolution):
 
     @kernel
     def column_of(self, attribute: int, gene: int) -> int:
-        grid = adi.grid_of(gene) if self.table.ordered[attribute] else 0
+        grid = grid_of(gene) if self.table.ordered[attribute] else 0
         return self.table.first_column[attribute] + grid
 
     @kernel
@@ -132,12 +222,12 @@ class GAssistEvolution(MDLEvolution):
     def drawn_gene(self, attribute: int, example: int) -> int:
         """It lets the example through, if there is one."""
         table, random = self.table, self.random
-        grid = random.below(len(adi.GRIDS)) if table.ordered[attribute] else 0
+        grid = random.below(len(GRIDS)) if table.ordered[attribute] else 0
         column = table.first_column[attribute] + grid
         cell = table.cell_of(column, example) if example >= 0 else MISSING
         passing = 1.0 if example >= 0 and cell == MISSING else self.one_probability
         if table.ordered[attribute]:
-            return adi.drawn(grid, table.cells[column], cell, passing, random)
+            return drawn(grid, table.cells[column], cell, passing, random)
         return random_bits(table.cells[column], 1.0 - passing, random) & ~(1 << max(cell, 0))
 
     @kernel
@@ -153,7 +243,7 @@ class GAssistEvolution(MDLEvolution):
                 attribute = random.below(table.width)
                 cells = table.cells[self.column_of(attribute, rule[attribute])]
                 if table.ordered[attribute]:
-                    rule[attribute] ^= adi.any_interval(rule[attribute], cells, random)
+                    rule[attribute] ^= any_interval(rule[attribute], cells, random)
                 else:
                     rule[attribute] ^= 1 << random.below(cells)
         self.reshape_intervals(child)
@@ -169,9 +259,9 @@ class GAssistEvolution(MDLEvolution):
                 rule, choice = self.children.genes[child, position], chance * random.uniform()
                 cells = table.cells[self.column_of(attribute, rule[attribute])]
                 if choice < self.split_probability:
-                    rule[attribute] = adi.split(rule[attribute], cells, random)
+                    rule[attribute] = split(rule[attribute], cells, random)
                 elif choice < self.split_probability + self.merge_probability:
-                    rule[attribute] = adi.merged(rule[attribute], cells, random)
+                    rule[attribute] = merged(rule[attribute], cells, random)
                 else:
                     rule[attribute] = self.drawn_gene(attribute, -1)
             gene += 1 + random.failures(min(chance, 0.999))
@@ -184,7 +274,7 @@ class GAssistEvolution(MDLEvolution):
             rule = parents.genes[member, position]
             for attribute in range(table.width):
                 gene = rule[attribute]
-                excluded = adi.excluded_by(gene) if table.ordered[attribute] else gene
+                excluded = excluded_by(gene) if table.ordered[attribute] else gene
                 if excluded:
                     table.exclude(self.column_of(attribute, gene), excluded)
             right += table.weight(rule[table.width])
@@ -208,7 +298,7 @@ class GAssistEvolution(MDLEvolution):
         for attribute in range(self.table.width):
             cells = self.table.cells[self.column_of(attribute, rule[attribute])]
             if self.table.ordered[attribute]:
-                length += adi.theory_length(rule[attribute], cells)
+                length += theory_length(rule[attribute], cells)
             else:
                 length += cells + count_ones(rule[attribute])
         return length
@@ -231,7 +321,7 @@ class GAssistLearner(batch.BatchListLearner):
     evolution = GAssistEvolution
 
     def search(self, sample: Sample, effort: float) -> list[Draft]:
-        columns = self.columns(sample, adi.GRIDS)
+        columns = self.columns(sample, GRIDS)
         table, whole = self.tables(columns, sample)
         run = GAssistEvolution(self.config, table, self.longest, self.random, effort)
         best = run.run(whole)

@@ -6,8 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from gymlcs.agents.pittsburgh.batch.columns import ends_between
-from gymlcs.agents.pittsburgh.batch.drafts import ColumnTest, Draft, Sample, passing
+from gymlcs.agents.pittsburgh.batch.columns import ColumnTest, Draft, Sample, ends_between, passing
 from gymlcs.compiled import Bools, Floats
 from gymlcs.model.language import Language
 from gymlcs.model.tests import Interval, SymbolSet

@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from gymlcs.agents.pittsburgh.batch.columns import Columns
-from gymlcs.agents.pittsburgh.batch.drafts import Sample
+from gymlcs.agents.pittsburgh.batch.columns import Columns, Sample
 from gymlcs.compiled import Bools, Ints, Ints2D, Struct, kernel, vector_kernel
 from gymlcs.compiled.bits import count_ones, lowest_one
 from gymlcs.encoding.layout import MISSING
-from gymlcs.engine.rules.random import Random
+from gymlcs.engine.random import Random
 
 _LEAST_STRATUM = 64
 """Fewer examples would say too little of the whole."""

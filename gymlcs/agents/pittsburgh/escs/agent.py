@@ -53,7 +53,9 @@ class ESCS(CompiledAgent):
     """
 
     Settings = ESCSSettings
-    real_actions = True
+    real_actions = linear = episodic = True
+    scales_by_bounds = False
+    race_patience = 50_000
 
     def _learner_class(self) -> type[Learner]:
         return ESCSLearner
@@ -78,9 +80,9 @@ class ESCS(CompiledAgent):
         return self._policy_of(self._learner.champion, self._learner.champion_length)
 
     def _policy_of(self, weights: NDArray[np.float64], length: int) -> Policy:
-        return Policy(self._language, self._learner.genome.clauses(weights, length))
+        return Policy(self.language, self._learner.genome.clauses(weights, length))
 
-    def _finalists(self) -> list[Policy]:
+    def finalists(self) -> list[Policy]:
         """The champion, and then its rivals from the best down.
 
         Their scores are their children's, so only a play-off tells which is really the best.
@@ -96,20 +98,20 @@ class ESCS(CompiledAgent):
         return [champion, *(rival for rival in rivals if rival.clauses != champion.clauses)]
 
     def rules(self) -> Rules:
-        return Rules._under(self._language, map(self._rule, enumerate(self._policy().clauses)))
+        return Rules._under(self.language, map(self._rule, enumerate(self._policy().clauses)))
 
     def _rule(self, numbered: tuple[int, Clause]) -> Rule:
         position, clause = numbered
         assert clause.action is not None
         record = {
-            "condition": condition_of(clause.tests, self._language),
-            "action": action_in_words(clause.action, self._language),
+            "condition": condition_of(clause.tests, self.language),
+            "action": action_in_words(clause.action, self.language),
             "numerosity": 1,
         }
         return Rule(record, str(record["action"]), {"position": position}, counts_copies=False)
 
     def _matching_rules(self, episode: Episode) -> Rules:
-        situation = Situation(self._language, self._language.named(episode.inputs.tolist()))
+        situation = Situation(self.language, self.language.named(episode.inputs.tolist()))
         matching = (clause.matches(situation) for clause in self._policy().clauses)
         return Rules(compress(self.rules(), matching))
 
@@ -119,11 +121,11 @@ class ESCS(CompiledAgent):
             self._set_records(records)
 
     def _set_records(self, records: list[Mapping[str, Any]]) -> None:
-        reader = RuleList._of(Policy(self._language, []))
+        reader = RuleList.of(Policy(self.language, []))
         reader.set_rules(records)
         clauses = list(reader._policy().clauses)
         if not clauses or clauses[-1].tests:
-            clauses.append(Clause((), default_action(self._language)))
+            clauses.append(Clause((), default_action(self.language)))
         if len(clauses) > self.config.max_rules:
             raise ValueError(
                 f"{len(clauses)} rules, with a last one that always matches, "

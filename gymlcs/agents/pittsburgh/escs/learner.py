@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gymlcs.agents.pittsburgh.escs.genome import Genome, copy_into, fill
 from gymlcs.agents.pittsburgh.escs.lineage import PROOF, Lineage, normal
 from gymlcs.agents.pittsburgh.escs.trial import Trial
-from gymlcs.agents.pittsburgh.escs.warm_up import WarmUp
+from gymlcs.agents.pittsburgh.escs.units import WarmUp
 from gymlcs.compiled import Floats2D, kernel, require
 from gymlcs.engine.decision_list import DecisionList
 from gymlcs.engine.episode import Episode, Task
 from gymlcs.engine.learner import Learner
+from gymlcs.lists.linear.genome import Genome, copy_into, fill
 
 WARM_UP, CENTRED, SINGLE, BRANCHING = range(4)
 _PRICE_OF_TRAILING = 3.0

@@ -5,13 +5,151 @@ from typing import Any
 
 import numpy as np
 
-from gymlcs.agents.pittsburgh.escs.baseline import Baseline, covariance, mean
-from gymlcs.agents.pittsburgh.escs.finalists import Finalists
-from gymlcs.agents.pittsburgh.escs.genome import Floats3D, Genome, copy_into, fill
 from gymlcs.agents.pittsburgh.escs.trial import Trial
 from gymlcs.agents.pittsburgh.escs.units import Moments, Units, copy_moments
-from gymlcs.compiled import Floats, Floats2D, Struct, kernel, require
-from gymlcs.engine.rules.random import Random
+from gymlcs.compiled import Floats, Floats2D, Ints, Struct, kernel, require
+from gymlcs.engine.random import Random
+from gymlcs.lists.linear.genome import Floats3D, Genome, copy_into, fill
+
+# Takes the luck of the start out of a generation's returns.
+
+
+_STARTS_KEPT = 256
+_NEIGHBOURS = 4
+
+
+class Baseline(Struct):
+    """An agent cannot give all children one start. But it can recall how far above their
+    generation's mean the children were that started nearby.
+    """
+
+    count: int
+    starts: Floats2D
+    surplus: Floats
+    distances: Floats
+    luck: Floats
+
+    saved = ["count", "starts", "surplus"]
+
+    def __init__(self, features: int, children: int) -> None:
+        self.starts, self.luck = np.zeros((_STARTS_KEPT, features)), np.zeros(children)
+        self.surplus, self.distances = np.zeros((2, _STARTS_KEPT))
+
+    def restored(self) -> None:
+        require(self.count >= 0, "a count is negative")
+
+    @kernel
+    def correct(self, returns: Floats, starts: Floats2D, scale: Floats) -> None:
+        """In place, and only as far as the luck that it expects explains these returns."""
+        for child in range(len(returns)):
+            self.luck[child] = self.expected_luck(starts[child], scale)
+        self.remember(returns, starts)
+        trust = min(max(slope(self.luck, returns), 0.0), 1.0)
+        for child in range(len(returns)):
+            returns[child] -= trust * self.luck[child]
+
+    @kernel
+    def expected_luck(self, start: Floats, scale: Floats) -> float:
+        known, total = min(self.count, _STARTS_KEPT), 0.0
+        for other in range(known):
+            self.distances[other] = 0.0
+            for i in range(len(start)):
+                self.distances[other] += ((start[i] - self.starts[other, i]) * scale[i]) ** 2
+        for _ in range(min(known, _NEIGHBOURS)):
+            nearest = 0
+            for other in range(known):
+                if self.distances[other] < self.distances[nearest]:
+                    nearest = other
+            total += self.surplus[nearest]
+            self.distances[nearest] = math.inf
+        return total / _NEIGHBOURS
+
+    @kernel
+    def remember(self, returns: Floats, starts: Floats2D) -> None:
+        usual = mean(returns)
+        for child in range(len(returns)):
+            place = self.count % _STARTS_KEPT
+            for i in range(starts.shape[1]):
+                self.starts[place, i] = starts[child, i]
+            self.surplus[place] = returns[child] - usual
+            self.count += 1
+
+
+@kernel
+def mean(values: Floats) -> float:
+    """Exact if all are equal, so that rounding is never mistaken for a difference."""
+    total = 0.0
+    for i in range(len(values)):
+        total += values[i] - values[0]
+    return values[0] + total / len(values)
+
+
+@kernel
+def covariance(xs: Floats, ys: Floats) -> float:
+    x, y, total = mean(xs), mean(ys), 0.0
+    for i in range(len(xs)):
+        total += (xs[i] - x) * (ys[i] - y)
+    return total / len(xs)
+
+
+@kernel
+def slope(xs: Floats, ys: Floats) -> float:
+    """Of the least-squares line."""
+    variance = covariance(xs, xs)
+    return covariance(xs, ys) / variance if variance > 0 else 0.0
+
+
+# The best two lists that a lineage has had.
+
+
+_FINALISTS = 2
+
+
+class Finalists(Struct):
+    """At most one from each era, since successive generations are much alike."""
+
+    genome: Genome
+    weights: Floats3D
+    length: Ints
+    """0 for an empty place."""
+    score: Floats
+    era: Ints
+
+    saved = ["weights", "length", "score", "era"]
+    non_finite = ["score"]
+
+    def __init__(self, genome: Genome) -> None:
+        self.genome, self.weights = genome, np.zeros((_FINALISTS, *genome.shape))
+        self.length, self.era = np.zeros((2, _FINALISTS), np.int64)
+        self.score = np.full(_FINALISTS, -math.inf)
+
+    def restored(self) -> None:
+        longest = self.genome.shape[0] // (1 + self.genome.outputs)
+        require((self.length >= 0) & (self.length <= longest), "a list is too long")
+
+    def forget(self) -> None:
+        self.length[:], self.era[:], self.score[:] = 0, 0, -math.inf
+
+    @kernel
+    def offer(self, weights: Floats2D, length: int, score: float, era: int) -> None:
+        rival = 0
+        for place in range(_FINALISTS):
+            if self.era[place] == era:
+                rival = place
+                break
+            if self.score[place] < self.score[rival]:
+                rival = place
+        if score > self.score[rival]:
+            copy_into(self.weights[rival], weights)
+            self.length[rival], self.score[rival], self.era[rival] = length, score, era
+
+    @kernel
+    def best_score(self) -> float:
+        best = -math.inf
+        for place in range(_FINALISTS):
+            best = max(best, self.score[place])
+        return best
+
 
 PROOF = 3
 """The generations after which a lineage's score is believed."""

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from gymlcs.agents.pittsburgh.escs.genome import Genome
 from gymlcs.compiled import Floats, Floats2D, Struct, kernel, require
 from gymlcs.engine.decision_list import DecisionList
-from gymlcs.engine.rules.random import Random
+from gymlcs.engine.random import Random
+from gymlcs.lists.linear.genome import Genome
 
 SAMPLES = 8
 """The observations that a trial keeps, from which the features' means and spreads are learned."""

@@ -14,11 +14,11 @@ from gymlcs.engine import settings as shared
 from gymlcs.engine.carried import taking_rules
 from gymlcs.engine.compiled_agent import CompiledAgent
 from gymlcs.engine.episode import Episode
+from gymlcs.engine.given_rules import Record, checked_number, read_rules
 from gymlcs.engine.learner import Learner
 from gymlcs.engine.list_loader import compiled_list
 from gymlcs.engine.predictor import Predictor
 from gymlcs.engine.rule import Rule, Rules, RuleSource
-from gymlcs.engine.rule_agent import Record, checked_number, read_rules
 from gymlcs.engine.settings import count, probability, setting
 from gymlcs.model.actions import Constant
 from gymlcs.model.condition import Condition, parse
@@ -56,6 +56,7 @@ class LS1(CompiledAgent):
     """
 
     Settings = LS1Settings
+    scales_by_bounds = False
     migrations = Migrations(
         "LS1",
         *(drop(f"learner.{copy_of_champion}") for copy_of_champion in ("population", "deletion")),
@@ -89,7 +90,7 @@ class LS1(CompiledAgent):
         lists, first = learner.lists, learner.champion * learner.lists.longest
         slots = range(first, first + lists.length[learner.champion])
         clauses = list(dict.fromkeys(map(self._clause, slots)))
-        policy = Policy(self._language, clauses, missing_passes=True)
+        policy = Policy(self.language, clauses, missing_passes=True)
         if not learner.as_given:
             clauses = list(compress(clauses, living(policy, masks=learner.masked)))
         learner.shown = compiled_list(replace(policy, clauses=clauses))
@@ -97,29 +98,29 @@ class LS1(CompiledAgent):
 
     def _clause(self, slot: int) -> Clause:
         lists = self._learner.lists
-        condition = Condition(self._language.attributes, lists.conditions.ranges(slot))
+        condition = Condition(self.language.attributes, lists.conditions.ranges(slot))
         return Clause(condition.tests(), Constant(self._actions.names[lists.action[slot]]))
 
     @property
-    def _predictor(self) -> Predictor:
+    def predictor(self) -> Predictor:
         self._champion()
-        return super()._predictor
+        return super().predictor
 
     def _policy(self) -> Policy:
-        return Policy(self._language, self._champion(), missing_passes=True)
+        return Policy(self.language, self._champion(), missing_passes=True)
 
     def rules(self) -> Rules:
         rules = Rules()
         for position, clause in enumerate(self._champion()):
             assert isinstance(clause.action, Constant)
             record = {
-                "condition": condition_of(clause.tests, self._language),
+                "condition": condition_of(clause.tests, self.language),
                 "action": self._actions.plain_of(clause.action.name),
                 "numerosity": 1,
                 "position": position,
             }
             rules.append(Rule(record, clause.action.name, {"position": position}))
-        return Rules._under(self._language, rules)
+        return Rules._under(self.language, rules)
 
     def _matching_rules(self, episode: Episode) -> Rules:
         flags = np.zeros(len(self._champion()), bool)
@@ -145,7 +146,7 @@ class LS1(CompiledAgent):
         checked_number("numerosity", unread.pop("numerosity", 1), 1, 2**31 - 1, whole=True)
         return (
             checked_number("position", unread.pop("position"), 0, 2**53, whole=True),
-            parse(self._language.attributes, unread.pop("condition")),
+            parse(self.language.attributes, unread.pop("condition")),
             self._actions.index_or_name(unread.pop("action")),
         )
 

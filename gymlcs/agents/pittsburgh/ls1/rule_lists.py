@@ -6,10 +6,11 @@ import numpy as np
 
 from gymlcs.compiled import Ints, Struct, kernel, require
 from gymlcs.encoding.layout import Layout, Percept
-from gymlcs.engine.decision_list import RANGE, DecisionList
-from gymlcs.engine.rules.conditions import WILDCARD, Conditions
-from gymlcs.engine.rules.random import Random
-from gymlcs.engine.rules.variation import Variation
+from gymlcs.engine.decision_list import DecisionList
+from gymlcs.engine.random import Random
+from gymlcs.model.lowered import RANGE
+from gymlcs.population.conditions import WILDCARD, Conditions
+from gymlcs.population.variation import Variation
 
 MAX_ALLELES = 2**26
 _FIRST_LENGTH = 4

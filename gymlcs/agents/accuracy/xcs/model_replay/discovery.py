@@ -11,10 +11,10 @@ from gymlcs.agents.accuracy.xcs.model_replay.evaluation import (
 from gymlcs.agents.accuracy.xcs.model_replay.model import TransitionModel
 from gymlcs.agents.accuracy.xcs.model_replay.tuning import PEER_CANDIDATES, PEER_RATE
 from gymlcs.compiled import Struct, kernel
-from gymlcs.engine.rules.conditions import WILDCARD
-from gymlcs.engine.rules.population import DRAFT, NOWHERE, TWIN, Population
-from gymlcs.engine.rules.random import Random
-from gymlcs.engine.rules.rule_set import RuleSet
+from gymlcs.engine.episode import RuleSet
+from gymlcs.engine.random import Random
+from gymlcs.population.conditions import WILDCARD
+from gymlcs.population.population import DRAFT, NOWHERE, TWIN, Population
 
 
 class WideningDiscovery(Struct):

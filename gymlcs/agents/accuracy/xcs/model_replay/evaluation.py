@@ -7,8 +7,8 @@ from gymlcs.agents.accuracy.xcs.model_replay.equations import tolerance
 from gymlcs.agents.accuracy.xcs.model_replay.model import TransitionModel
 from gymlcs.agents.accuracy.xcs.model_replay.tuning import GRACE_SWEEPS
 from gymlcs.compiled import Struct, kernel
-from gymlcs.engine.rules.population import NOWHERE, Population
-from gymlcs.engine.rules.rule_set import RuleSet
+from gymlcs.engine.episode import RuleSet
+from gymlcs.population.population import NOWHERE, Population
 
 EVALUATED, LAST_BEST, GENERALITY, COVERS_ONE = range(4)
 """Columns of `Population.extra`. The first two are numbers of sweeps, 0 for never."""

@@ -10,8 +10,8 @@ from gymlcs.compiled import Floats, Struct, kernel
 from gymlcs.engine.episode import NO_ACTION
 from gymlcs.engine.exploration import PersistentEpisode
 from gymlcs.engine.learner import any_legal, best
-from gymlcs.engine.rules.key_table import ABSENT
-from gymlcs.engine.rules.random import Random
+from gymlcs.engine.random import Random
+from gymlcs.population.key_table import ABSENT
 
 
 class NoveltySeeking(Struct):

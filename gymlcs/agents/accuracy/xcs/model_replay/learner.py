@@ -27,9 +27,9 @@ from gymlcs.encoding.layout import Percept
 from gymlcs.engine.episode import Task
 from gymlcs.engine.exploration import PersistentEpisode
 from gymlcs.engine.learner import configure, epsilon_greedy
-from gymlcs.engine.rules.action_sets import ActionSets
-from gymlcs.engine.rules.key_table import ABSENT
-from gymlcs.engine.rules.population import NOWHERE
+from gymlcs.population.key_table import ABSENT
+from gymlcs.population.learner import ActionSets
+from gymlcs.population.population import NOWHERE
 
 ONLINE_ONLY = {
     *("accuracy_falloff", "accuracy_power", "gradient", "specify", "mutation_spread"),

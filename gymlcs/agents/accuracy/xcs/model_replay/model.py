@@ -13,8 +13,8 @@ from gymlcs.agents.accuracy.xcs.model_replay.tuning import BENEFIT_OF_THE_DOUBT
 from gymlcs.compiled import Bools, Floats, Ints, Struct, array_field, kernel, require
 from gymlcs.compiled.migration import Migrations, Step, convert
 from gymlcs.encoding.layout import Layout, Percept
-from gymlcs.engine.equations import widrow_hoff
 from gymlcs.engine.learner import best
+from gymlcs.population.equations import widrow_hoff
 
 END = -1
 """The successor of a step that terminated."""

@@ -5,8 +5,8 @@ import numpy as np
 from gymlcs.compiled import Ints, Struct, kernel, require
 from gymlcs.compiled.bits import shift_right
 from gymlcs.encoding.layout import Layout, Percept
-from gymlcs.engine.rules.conditions import WILDCARD, Conditions
-from gymlcs.engine.rules.key_table import KeyTable
+from gymlcs.population.conditions import WILDCARD, Conditions
+from gymlcs.population.key_table import KeyTable
 
 
 class Situations(Struct):

@@ -15,8 +15,6 @@ RECURRENCE_TO_RETURN = 0.5
 ROOM_FOR_REPLAY = 40_000
 """The default N. Each pair may need a rule of its own until the GA has widened them."""
 
-# Evaluation
-
 SWEPT_PER_STEP = 2
 """Situations replayed beside the one just left, so that values spread without a visit."""
 TOLERATED_SHARE_OF_A_STEP, MOST_COST_OF_A_STEP = 0.25, 0.01

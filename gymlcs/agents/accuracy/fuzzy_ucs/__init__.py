@@ -1,1 +1,0 @@
-"""Fuzzy-UCS: rules in words, such as `radius is large or very large`."""

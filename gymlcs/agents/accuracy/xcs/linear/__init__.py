@@ -1,1 +1,0 @@
-"""Linear predictions: what XCSF adds to XCS."""

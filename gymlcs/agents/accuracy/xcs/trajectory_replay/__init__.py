@@ -1,1 +1,0 @@
-"""Our method for multi-step tasks with real values: linear rules learn from replayed episodes."""

@@ -1,1 +1,0 @@
-"""XCSM and XCSMH: XCS with a memory register."""

@@ -1,1 +1,0 @@
-"""Q-learning: the baseline, with a sparse table and tile coding."""

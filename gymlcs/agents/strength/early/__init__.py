@@ -1,1 +1,0 @@
-"""The systems between Holland's and ZCS, which dropped the message list."""

@@ -1,1 +1,0 @@
-"""SCS, the simple classifier system of Goldberg's textbook."""

@@ -1,1 +1,0 @@
-"""Holland's classifier system: a message list, bids and the bucket brigade."""

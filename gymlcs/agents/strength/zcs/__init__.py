@@ -1,1 +1,0 @@
-"""ZCS, and ZCSM, which is ZCS with a memory register."""

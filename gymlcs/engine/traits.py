@@ -1,0 +1,25 @@
+"""What a system declares about itself, so that no other code has to know it by name."""
+
+from typing import ClassVar
+
+
+class Traits:
+    learns: ClassVar[bool] = True
+    scales_by_bounds: ClassVar[bool] = True
+    """The bounds of ordered values shape its rules. If not, it goes by the values that it sees."""
+    real_actions: ClassVar[bool] = False
+    """Its learner fills `episode.outputs`, so that a Box of actions needs no bins."""
+    mission_words: ClassVar[bool] = False
+    """It reads a MiniGrid mission word by word."""
+    looks_ahead: ClassVar[bool] = False
+    """It decides by what its model predicts, which no `Policy` can state."""
+    stochastic: ClassVar[bool] = False
+    """Its policy is a distribution, whose draws may play better than its likeliest actions."""
+    linear: ClassVar[bool] = False
+    """Its policy is a short list of linear rules already, and needs some ordered value."""
+    tabular: ClassVar[bool] = False
+    """It learns each situation that repeats, so the best list of it may be close to a table."""
+    episodic: ClassVar[bool] = False
+    """It learns one number from each episode, so its time is counted in those."""
+    race_patience: ClassVar[int | None] = None
+    """With this it joins the race of `solve`: the steps without a record before it has settled."""

@@ -1,1 +1,0 @@
-"""`solve`: learners race on one budget, and the best of them end as a checked list of rules."""

@@ -1,0 +1,1 @@
+"""First-match lists as data: how they are played, searched for and pruned."""

@@ -1,0 +1,152 @@
+"""Plays a list that is only data, with no agent around it."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gymlcs.compiled import Bools, Floats2D, Ints2D, entry_point, kernel
+from gymlcs.engine.constraints import Guard, GuardedInterface, GuardedPredictor
+from gymlcs.engine.decision_list import DecisionList
+from gymlcs.engine.episode import NO_ACTION, Episode, Task
+from gymlcs.engine.interface import Interface
+from gymlcs.engine.learner import Learner
+from gymlcs.engine.list_loader import MAX_WATCHED, compiled_list
+from gymlcs.engine.predictor import Predictor
+from gymlcs.engine.settings import SpaceSettings
+from gymlcs.model.constraints import constraints_of
+from gymlcs.model.policy import Policy
+from gymlcs.model.tests import Earlier, LastAction
+
+
+class ListEpisode(Episode):
+    def __init__(self, task: Task, recalls: bool) -> None:
+        super().__init__(task, notes=MAX_WATCHED)
+        self.recalls = recalls
+
+    @property
+    def memory_size(self) -> int:
+        remembers = self.recalls or self.layout.width > self.observed
+        return super().memory_size if remembers else 0
+
+
+class ListLearner(Learner):
+    """Learns nothing."""
+
+    rules: DecisionList
+
+    def __init__(self, task: Task, config: Any) -> None:
+        super().__init__(task, config)
+        self.rules, self.recalls = DecisionList(task.language), False
+
+    def take(self, policy: Policy, values: Sequence[float] | None = None) -> None:
+        """`values` are what the rules with a constant action predict for it."""
+        self.rules = compiled_list(policy, values)
+        tests = (test for clause in policy.clauses for test in clause.tests)
+        self.recalls = any(isinstance(test, LastAction | Earlier) for test in tests)
+        self.version += 1
+
+    def new_episode(self) -> Episode:
+        return ListEpisode(self.task, self.recalls)
+
+    @kernel
+    def prepare(self, episode: Episode) -> None:
+        pass
+
+    @kernel
+    def choose(self, episode: Episode) -> int:
+        return self.rules.decide(episode)
+
+    @kernel
+    def commit(self, episode: Episode) -> None:
+        """An action that was given leaves the memory as the list's own would."""
+        if episode.forced:
+            self.rules.decide(episode)
+
+    @kernel
+    def decide(self, episode: Episode, deterministic: bool) -> int:
+        return self.rules.decide(episode)
+
+    @kernel
+    def learn(self, episode: Episode, reward: float, terminated: bool, truncated: bool) -> None:
+        pass
+
+
+class Recording(NamedTuple):
+    """What a policy met: a row of each for each step."""
+
+    inputs: np.ndarray
+    legal: np.ndarray
+    starts: np.ndarray = np.zeros(0, bool)
+    """Where a further episode begins, if there are several."""
+
+
+class ListPlayer:
+    def __init__(self, policy: Policy, values: Sequence[float] | None = None) -> None:
+        self.language, task = policy.language, Task.of(policy.language)
+        (learner := ListLearner(task, SpaceSettings())).take(policy, values)
+        if constraints := constraints_of(self.language):
+            interface = GuardedInterface(learner, Guard(task, constraints), batches=True)
+            self.predictor: Predictor = GuardedPredictor(interface)
+        else:
+            self.predictor = Predictor(Interface(learner, batches=True))
+        self._rules, self._episode = learner.rules, self.predictor.episode
+        self._no_counts = np.zeros((0, 0), np.int64)
+
+    def predict(self, observation: Any, state: Any, *, info: Any) -> tuple[Any, Any]:
+        return self.predictor(observation, state, None, True, info)
+
+    def last_seen(self) -> tuple[np.ndarray, np.ndarray]:
+        """The inputs and the legal actions of the last decision."""
+        return self._episode.offered.copy(), self._episode.legal.copy()
+
+    def decisions(self, recording: Recording, counts: Any = None) -> np.ndarray:
+        """What it would do at each step: the action's index, and then any real values.
+
+        It adds to `counts`, by rule, how often each decides and then how often each is skipped.
+        """
+        taken = np.empty((len(recording.inputs), 1 + len(self._episode.outputs)))
+        counts = self._no_counts if counts is None else counts
+        self._replay(recording.inputs, recording.legal.ravel(), recording.starts, taken, counts)
+        return taken
+
+    @functools.cached_property
+    def _replay(self) -> Any:
+        rows, flags, structs = np.zeros((0, 0)), np.zeros(0, bool), (self._rules, self._episode)
+        call = entry_point(_replay, *structs, rows, flags, flags, rows, self._no_counts)
+        return functools.partial(call, *(struct.address for struct in structs))
+
+
+@kernel
+def _replay(
+    rules: DecisionList,
+    episode: Episode,
+    inputs: Floats2D,
+    legal: Bools,
+    starts: Bools,
+    taken: Floats2D,
+    counts: Ints2D,
+) -> int:
+    actions = len(episode.legal)
+    for step in range(len(inputs)):
+        for position in range(episode.observed):
+            episode.offered[position] = inputs[step, position]
+        for action in range(actions):
+            episode.legal[action] = legal[step * actions + action]
+        if step and not (len(starts) and starts[step]):
+            episode.advance()
+        else:
+            episode.begin()
+            episode.look()
+        episode.action = rules.decide(episode)
+        taken[step, 0] = episode.action
+        for output in range(len(episode.outputs)):
+            taken[step, 1 + output] = episode.outputs[output]
+        for number in range(counts.shape[1]):
+            if rules.matches(number, episode):
+                if rules.act(number, episode) != NO_ACTION:
+                    counts[0, number] += 1
+                    break
+                counts[1, number] += 1
+    return 0

@@ -1,0 +1,245 @@
+"""The performance cycle of a Michigan-style system: match, cover, predict, form the action set."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from gymlcs.compiled import Slots, Struct, kernel
+from gymlcs.encoding.layout import Percept
+from gymlcs.engine.episode import Episode, RuleSet, Task
+from gymlcs.engine.learner import E, Learner, configure
+from gymlcs.population.population import DRAFT, NOWHERE, TWIN, Population
+from gymlcs.population.selection import Roulette
+from gymlcs.population.variation import Variation
+
+# All the action sets of a match set, for the price of one.
+
+
+class ActionSets(Struct):
+    """Each action's rules form a chain, in the order of the match set."""
+
+    population: Population
+    first: Slots
+    following: Slots
+    births: int
+
+    def __init__(self, population: Population) -> None:
+        self.population = population
+        self.first = np.zeros(population.actions, np.int32)
+        self.following = np.zeros(len(population.rules), np.int32)
+
+    @kernel
+    def split(self, matches: RuleSet) -> None:
+        for action in range(len(self.first)):
+            self.first[action] = NOWHERE
+        for place in range(matches.size - 1, -1, -1):
+            slot = matches.slots[place]
+            action = self.population.rules[slot].action
+            self.following[slot], self.first[action] = self.first[action], slot
+        self.births = matches.births
+
+    @kernel
+    def select(self, action: int, chosen: RuleSet) -> None:
+        """As `Population.select`, from the match set that was split."""
+        chosen.size, chosen.births = 0, self.births
+        slot = self.first[action]
+        while slot != NOWHERE:
+            chosen.append(slot)
+            slot = self.following[slot]
+        self.population.prune(chosen)
+
+
+class RuleLearner(Learner[E]):
+    """A system defines `learn`, `initialise` and `deletion_vote`, and overrides what else differs.
+
+    One whose rules have other estimates than XCS's annotates `population` with its own class.
+    A change to a living rule's estimates goes between `remove_from_totals` and `add_to_totals`.
+    """
+
+    population: Population
+    variation: Variation
+    deletion: Roulette
+    covers: Slots
+    """The rule that has just been covered for each action."""
+
+    saved = ["population", "deletion"]
+
+    def __init__(self, task: Task, config: Any, consequent_words: int = 0, extras: int = 0) -> None:
+        super().__init__(task, config)
+        size = config.population_size
+        if size < task.actions:
+            raise ValueError(f"population_size {size} is below the {task.actions} actions")
+        kind = self.fields["population"]
+        self.population = kind(task.layout, task.actions, size, consequent_words, extras)
+        self.variation = Variation(self.population.conditions, self.random)
+        configure(self.variation, config)
+        self.deletion = Roulette(len(self.population.rules))
+        self.covers = np.zeros(task.actions, np.int32)
+
+    def new_episode(self) -> Episode:
+        return Episode(self.task, len(self.population.rules))
+
+    def restored(self) -> None:
+        self.deletion.check_holders(self.population.alive())
+
+    @kernel
+    def initialise(self, draft: int) -> None:
+        """Give a new rule its first estimates. They are all zero before."""
+        raise NotImplementedError
+
+    @kernel
+    def deletion_vote(self, slot: int) -> float:
+        """A rule's tickets in the roulette of deletion; they are rounded to whole ones."""
+        raise NotImplementedError
+
+    @kernel
+    def vote(self, slot: int, percept: Percept) -> tuple[float, float]:
+        """What a rule says of its action's value, and with what weight."""
+        rule = self.population.rules[slot]
+        return rule.prediction, rule.fitness
+
+    @kernel
+    def mix(self, total: float, weight: float) -> float:
+        """An action's value from its rules' weighted sum: here, the weighted mean."""
+        return total / weight
+
+    @kernel
+    def match_and_predict(self, episode: E) -> None:
+        self.population.match(episode.now, episode.match_set)
+        self.form_prediction_array(episode)
+
+    @kernel
+    def form_prediction_array(self, episode: E) -> None:
+        """The prediction array of the match set."""
+        values, weights, matches = episode.predictions, episode.weights, episode.match_set
+        for action in range(self.actions):
+            values[action] = weights[action] = 0.0
+        for place in range(matches.size):
+            slot = matches.slots[place]
+            value, weight = self.vote(slot, episode.now)
+            weight = max(weight, 1e-200)  # a rule of no fitness still speaks, if it is alone
+            action = self.population.rules[slot].action
+            values[action] += value * weight
+            weights[action] += weight
+        for action in range(self.actions):
+            spoken = weights[action] > 0.0
+            values[action] = self.mix(values[action], weights[action]) if spoken else math.nan
+
+    @kernel
+    def prepare(self, episode: E) -> None:
+        self.match_and_predict(episode)
+        if self.cover_gaps(episode):
+            self.form_prediction_array(episode)
+
+    @kernel
+    def cover_gaps(self, episode: E) -> bool:
+        """Returns whether the match set has gained a rule."""
+        return self.cover_missing_actions(episode)
+
+    @kernel
+    def cover_missing_actions(self, episode: E) -> bool:
+        """Cover each legal action that no rule advocates, once, so that it never loops."""
+        covered = False
+        for action in range(self.actions):
+            self.covers[action] = NOWHERE
+            if episode.legal[action] and (episode.weights[action] == 0.0 or self.covers_anew()):
+                self.covers[action], covered = self.cover(episode.now, action), True
+        if covered:
+            self.population.join_each(episode.match_set, self.covers)
+        return covered
+
+    @kernel
+    def covers_anew(self) -> bool:
+        """Whether to cover an action although it has rules, about twice a step on a new scale.
+
+        Rules from another scale may match all the values. They would keep covering from ever
+        running, and a GA finds no slope that leads from them to narrower ones.
+        """
+        return self.layout.scale.is_new() and self.random.chance(2.0 / self.actions)
+
+    @kernel
+    def commit(self, episode: E) -> None:
+        self.form_action_set(episode)
+
+    @kernel
+    def form_action_set(self, episode: E) -> None:
+        """It is never empty."""
+        self.population.select(episode.match_set, episode.action, episode.action_set)
+        if episode.action_set.size == 0:
+            self.population.join(episode.action_set, self.cover(episode.now, episode.action))
+
+    @kernel
+    def cover(self, percept: Percept, action: int) -> int:
+        self.new_draft(action)
+        self.cover_condition(percept)
+        return self.insert(DRAFT)
+
+    @kernel
+    def cover_condition(self, percept: Percept) -> None:
+        """`DRAFT` matches everything, and is to match this percept."""
+        self.variation.cover(DRAFT, percept)
+
+    @kernel
+    def cross_conditions(self) -> None:
+        self.variation.cross(DRAFT, TWIN)
+
+    @kernel
+    def new_draft(self, action: int) -> None:
+        """Make `DRAFT` a new rule that matches everything."""
+        self.population.clear(DRAFT)
+        self.population.rules[DRAFT].action = action
+        self.initialise(DRAFT)
+
+    @kernel
+    def insert(self, draft: int) -> int:
+        """Make room, and add a draft or merge it with its equal. Returns its slot."""
+        population = self.population
+        copies = population.rules[draft].numerosity
+        while population.numerosity + copies > population.limit:
+            self.change_copies(self.deletion.spin(self.random), -1)
+        slot = population.find(draft)
+        if slot == NOWHERE:
+            slot = population.add(draft)
+            self.born(slot)
+            self.add_to_totals(slot)
+        else:
+            self.merge(draft, slot)
+        return slot
+
+    @kernel
+    def born(self, slot: int) -> None:
+        """A new rule has got a slot of its own, and is about to be counted."""
+
+    @kernel
+    def merge(self, draft: int, slot: int) -> None:
+        self.change_copies(slot, self.population.rules[draft].numerosity)
+
+    @kernel
+    def change_copies(self, slot: int, change: int) -> None:
+        self.remove_from_totals(slot)
+        self.population.change_numerosity(slot, change)
+        if self.population.rules[slot].numerosity:
+            self.add_to_totals(slot)
+        else:
+            self.deletion.set(slot, 0)
+
+    @kernel
+    def remove_from_totals(self, slot: int) -> None:
+        """Take a rule out of any totals over the population."""
+
+    @kernel
+    def add_to_totals(self, slot: int) -> None:
+        """Count a rule that is new or has changed."""
+        self.deletion.weigh(slot, self.deletion_vote(slot))
+
+    @kernel
+    def delete_all(self) -> None:
+        for slot in range(self.population.end - 1, DRAFT + 1, -1):
+            if self.population.rules[slot].numerosity:
+                self.change_copies(slot, -self.population.rules[slot].numerosity)
+        self.version += 1
+
+    @kernel
+    def rescaled(self) -> None:
+        self.population.reindex()

@@ -1,0 +1,120 @@
+"""The policy that is distilled: it plays, and says how it likes each action where a list plays."""
+
+import copy
+import operator
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gymlcs.agents.rule_list import RuleList
+from gymlcs.engine.compiled_agent import CompiledAgent
+from gymlcs.lists.player import ListPlayer
+from gymlcs.model.constraints import Limits, constraints_of
+from gymlcs.model.language import Language
+from gymlcs.model.policy import Policy
+from gymlcs.training.judge import Judge
+from gymlcs.training.policies import as_policy
+from gymlcs.training.rollout import Predicts
+
+# What a search for a list brings back.
+
+
+FEWEST_LESSONS = 100
+"""Without a whole episode of the teacher, no list is fitted to fewer of its steps."""
+
+
+class Found(NamedTuple):
+    policy: Policy
+    others: Sequence[Policy] = ()
+    """Lists of other lengths, in the same language."""
+    loss: float | None = None
+    """Beside the teacher, in tolerances, if that was measured."""
+
+
+def loss_of(policy: Policy, teacher: Predicts, judge: Judge, steps: float) -> float:
+    """On fresh episodes, of which the teacher plays at most about so many steps."""
+    taught = judge.simulator.trial(teacher)
+    own = judge.simulator.trial(ListPlayer(policy), taught.seeds)
+    return judge.test(own, taught, steps, thorough=steps / 2).loss
+
+
+_SOFTENING = 0.3
+"""An action that PGCS takes a tenth as often as its favourite is liked half as much."""
+_SHARPENING = 8
+"""Where actions have values, only those that are nearly as good as the best are liked."""
+
+
+class Teacher:
+    def __init__(self, policy: Any, env: Any) -> None:
+        self.ours = isinstance(policy, CompiledAgent)
+        self.draws_actions = self.ours and policy.stochastic
+        """Whether its policy is a distribution, which may play better than its mode."""
+        self.sampling = False
+        self.policy = copy.deepcopy(policy) if self.draws_actions else as_policy(policy, env)
+        self._question: tuple[Any, ...] = ()
+        self._answer: tuple[Any, Any] = None, None
+        settings = dict(policy.language.settings) if self.ours else {}
+        has_memory = self.ours and policy.predictor.episode.memory_size > 0
+        for name in "register_bits", "always_write":  # a list recalls through its tests instead
+            settings.pop(name, None)
+        constraints = constraints_of(policy.language) if self.ours else ()
+        tested = {name for it in constraints for test in it.tests for name in test.needs}
+        if "feature_names" not in settings and "mission" not in tested:
+            settings["mission_words"] = True
+        self.language = Language(env.observation_space, env.action_space, settings)
+        is_plain_list = isinstance(policy, RuleList) and not has_memory
+        self.has_linear_rules = is_plain_list and bool(self.language.actions.outputs)
+        self.finalists = policy.finalists() if self.ours and policy.linear else []
+        """Linear lists of its own, which need only be simplified."""
+        self.recalls_action = has_memory
+        remembers = policy.config.memory if self.draws_actions else has_memory
+        self.recalls_sights = remembers and bool(self.language.grid.things)
+
+    def predict(self, observation: Any, state: Any, *, info: Any) -> tuple[Any, Any]:
+        if self.sampling:
+            return self.policy.predict(observation, state, deterministic=False, info=info)
+        answer = self.policy.predict(observation, state, info=info)
+        if not self.ours:
+            self._question, self._answer = (observation, state, info), answer
+        return answer
+
+    def _asked(self, observation: Any, state: Any, info: Any) -> tuple[Any, Any]:
+        """Where it plays itself, it has just answered: a hidden memory must not move on twice."""
+        question, self._question = self._question, ()
+        if question and all(map(operator.is_, question, (observation, state, info))):
+            return self._answer
+        return self.policy.predict(observation, state, info=info)
+
+    def advice(
+        self, observation: Any, state: Any, info: Any, taken: Any, limits: Limits
+    ) -> tuple[NDArray[np.float64], Any]:
+        """Its real values, or the index of its favourite action; and its memory."""
+        actions = self.language.actions
+        if not actions.outputs:
+            likings, state = self.likings(observation, state, info, actions.index(taken))
+            return np.array([np.where(limits.legal, likings, -1).argmax()], float), state
+        action, state = self._asked(observation, state, info)
+        values = np.ravel(action).astype(float)
+        if values.shape != limits.lowest.shape or not np.isfinite(values).all():
+            raise ValueError(f"the teacher gave {action!r}, which is no action of {actions.space}")
+        return values.clip(limits.lowest, limits.highest), state
+
+    def likings(
+        self, observation: Any, state: Any, info: Any, taken: int
+    ) -> tuple[NDArray[np.float64], Any]:
+        """From 0 to 1 for each action; and the teacher's memory, had it taken this one."""
+        action, state = self._asked(observation, state, info)
+        likings = np.zeros(self.language.actions.count)
+        if self.ours:
+            episode = self.policy.predictor.episode
+            if state is not None:
+                state[0, episode.layout.width] = taken
+            if self.draws_actions:
+                return (episode.policy / episode.policy.max()) ** _SOFTENING, state
+            known = episode.legal & np.isfinite(episode.predictions)
+            if known.any() and (spread := np.ptp(values := episode.predictions[known])):
+                likings[known] = ((values - values.min()) / spread) ** _SHARPENING
+        likings[self.language.actions.index(action)] = 1.0
+        return likings, state

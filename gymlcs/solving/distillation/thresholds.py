@@ -1,0 +1,221 @@
+"""Distils any teacher with discrete actions, by fitting a list, playing it, and fitting again.
+
+A list that is fitted once strays into situations that its teacher never met, and loops there. So
+the teacher is asked about the list's own episodes too (after DAgger, Ross et al. 2011).
+"""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from gymlcs.lists.local_search import Rule, Search
+from gymlcs.lists.player import ListPlayer
+from gymlcs.lists.simpler import lengths_below, without_dead_rules
+from gymlcs.model.actions import Constant
+from gymlcs.model.language import Language
+from gymlcs.model.policy import Clause, Policy
+from gymlcs.model.tests import Earlier, Interval, LastAction, Sight, Symbol, Test, Word
+from gymlcs.solving.distillation.lessons import Lessons, Step
+from gymlcs.solving.distillation.teacher import FEWEST_LESSONS, Found, Teacher
+from gymlcs.training.judge import Judge
+from gymlcs.training.rollout import Outcome
+from gymlcs.training.simulator import Trial
+
+FIRST_PRICE, DISCOUNT = 0.004, 0.75
+"""A rule or test must please the teacher in this share of the steps; less after each failure."""
+ROUNDS, SHORTENINGS = 16, 2
+"""The most lists that may fail before one passes, and afterwards."""
+TESTS, TEST_STEPS = 12, 50_000
+"""The teacher's steps in one test. A small budget is spread so that it alone could play so many."""
+MOVES, HASTY_MOVES = 200, 20
+LESSON_STEPS, LESSON_EPISODES = 3_000, 20
+"""Of each test, episodes are learned from until both counts are reached."""
+MOST_RULES = 200
+RULE_WORTH = 0.15
+"""Without `max_rules`, a further rule must make up this share of a tolerance."""
+HOPELESS = 4.0
+"""A list that clearly loses so many tolerances is tested no further."""
+
+
+@dataclass
+class Attempt:
+    rules: list[Rule]
+    loss: float = math.inf
+    """Beside the teacher, in tolerances. It stays infinite if the steps run out first."""
+
+
+class Distiller:
+    def __init__(self, teacher: Teacher, judge: Judge, max_rules: int | None) -> None:
+        self.teacher, self.judge, self.simulator = teacher, judge, judge.simulator
+        self.lessons, self.steps = Lessons(teacher, judge.simulator), judge.simulator.left
+        self.attempts: list[Attempt] = []
+        self.most_rules, self.price = max_rules or MOST_RULES, FIRST_PRICE
+        self.rule_worth = RULE_WORTH if max_rules is None else 1e-6  # then it only breaks ties
+        self.collapse = math.inf
+        self.tests: list[Test | None] = []
+        self.costs = np.zeros(0)
+
+    def distil(self) -> Found | None:
+        """The best list that it finds. None if the teacher could not be watched."""
+        if not self.study_teacher():
+            return None
+        with self.simulator.phase():
+            self.lengthen()
+            self.shorten()
+        if not self.attempts:
+            return None
+        best = self.best
+        others = [it.rules for it in sorted(self.attempts, key=self.merit) if it is not best]
+        by_length = {len(rules): rules for rules in [*self.sketches(best.rules), *others]}
+        return Found(self.as_list(best.rules), [*map(self.as_list, by_length.values())], best.loss)
+
+    def merit(self, attempt: Attempt) -> float:
+        """How far a list falls short, in tolerances, and a little for each of its rules."""
+        return min(1 - attempt.loss, 0) - self.rule_worth * len(attempt.rules)
+
+    @property
+    def best(self) -> Attempt:
+        return max(reversed(self.attempts), key=self.merit)
+
+    def lengthen(self) -> None:
+        """Make rules cheaper until a list passes, or is too long to be worth it if it did."""
+        rules, most_rules = [Rule((), 0)], self.most_rules
+        for _ in range(ROUNDS):
+            if (attempt := self.attempt(rules, most_rules)).loss <= 1 or not self.simulator.left:
+                return
+            rules, self.price = attempt.rules, self.price * DISCOUNT
+            most_rules = int(np.clip(-self.merit(self.best) / self.rule_worth, 1, most_rules))
+
+    def shorten(self) -> None:
+        failures, rules = 0, self.best.rules
+        while failures < SHORTENINGS and (size := len(self.best.rules)) > 1 and self.simulator.left:
+            attempt = self.attempt(rules, size - 1 - size // 8 * (not failures))
+            failures, rules = failures + (attempt is not self.best), attempt.rules
+
+    def sketches(self, rules: list[Rule]) -> list[list[Rule]]:
+        """Hasty lists of fewer rules, which have not played."""
+        found, situations = [], self.lessons.arrays()
+        for length in [] if self.simulator.stop.cause else lengths_below(len(rules)):
+            search = Search(situations, self.costs, self.price, length, self.simulator.random)
+            found.append(rules := search.improved(rules, HASTY_MOVES))
+        return found
+
+    def study_teacher(self) -> bool:
+        """Find how the teacher plays best, and take the first lessons. Returns whether it could."""
+        teacher, seeds = self.teacher, self.simulator.fresh()
+        trial, episodes = self.watch_teacher(seeds)
+        if teacher.draws_actions and trial.outcomes:
+            teacher.sampling = True
+            drawn, its_episodes = self.watch_teacher(seeds)
+            rivalry = self.judge.compare(trial.outcomes, drawn.outcomes)
+            teacher.sampling = bool(drawn.outcomes) and any(
+                rivalry.losses[measure].mean > 0 for measure in ("return", "collapses")
+            )
+            trial, episodes = (drawn, its_episodes) if teacher.sampling else (trial, episodes)
+        if not trial.outcomes and sum(map(len, episodes)) < FEWEST_LESSONS:
+            return False
+        self.collapse = self.judge.compare(trial.outcomes, trial.outcomes).collapse
+        self.lessons.place_thresholds(episodes)
+        for steps in episodes:
+            self.lessons.learn(steps)
+        vocabulary = self.lessons.vocabulary
+        self.tests = [vocabulary.test(literal) for literal in range(128 * vocabulary.words)]
+        self.costs = np.array([awkwardness(test, teacher.language) for test in self.tests])
+        return True
+
+    def watch_teacher(self, seeds: range) -> tuple[Trial, list[list[Step]]]:
+        """The steps of its first episodes, of which the last may be unfinished."""
+        episodes: list[list[Step]] = []
+        enough = min(2 * LESSON_STEPS, self.steps // 10)
+
+        def play(seed: int) -> Outcome:
+            if trial.steps > enough:
+                return self.simulator.play(self.teacher, seed)
+            episodes.append([])
+            return self.lessons.watch(self.teacher, seed, episodes[-1])
+
+        trial = Trial(play, seeds)
+        with self.simulator.phase():
+            trial.extend(enough)
+            trial.extend(min(4 * LESSON_STEPS, self.steps // 10), 200)
+        return trial, episodes
+
+    def attempt(self, rules: list[Rule], most_rules: int) -> Attempt:
+        """Improve a list, and test it for as long as it may prove the best."""
+        simulator = self.simulator
+        search = Search(self.lessons.arrays(), self.costs, self.price, most_rules, simulator.random)
+        rules = search.improved(rules, HASTY_MOVES if simulator.stop.cause else MOVES)
+        to_beat = self.merit(self.best) if self.attempts else -math.inf
+        hopeless = float(np.clip(1 - to_beat - self.rule_worth * len(rules), 1, HOPELESS))
+        self.attempts.append(attempt := Attempt(rules))
+        taught, steps = simulator.trial(self.teacher), min(TEST_STEPS, self.steps // TESTS + 1)
+        own = Trial(partial(self.learn_from, ListPlayer(self.as_list(rules)), taught), taught.seeds)
+        test = self.judge.test(own, taught, steps, hopeless=hopeless, thorough=steps / 2)
+        if test.is_thorough or test.is_clearly_beyond(hopeless):
+            attempt.loss = test.loss
+        return attempt
+
+    def learn_from(self, player: ListPlayer, taught: Trial, seed: int) -> Outcome:
+        """Play the episode that the teacher has just played. The first ones give lessons, and so
+        does any that collapses.
+        """
+        steps: list[Step] = []
+        if taught.steps - taught.outcomes[-1].length < LESSON_STEPS or (
+            len(taught.outcomes) <= LESSON_EPISODES
+        ):
+            own = self.lessons.watch(player, seed, steps)
+        else:
+            own = self.simulator.play(player, seed)
+        collapsed = taught.outcomes[-1].earned - own.earned > self.collapse
+        if collapsed and not steps:
+            self.lessons.watch(player, seed, steps)
+        self.lessons.learn(steps, stuck=collapsed and not own.terminated)
+        return own
+
+    def as_list(self, rules: list[Rule]) -> Policy:
+        language = self.teacher.language
+        clauses = [
+            Clause(
+                _joined([self.tests[it] for it in literals]), Constant(language.actions.names[a])
+            )
+            for literals, a in rules
+        ]
+        return without_dead_rules(Policy(language, clauses))
+
+
+def _joined(tests: list[Test | None]) -> tuple[Test, ...]:
+    """With `x >= 1 AND x < 2` as `1 <= x < 2`."""
+    joined: dict[object, Test] = {}
+    for test in filter(None, tests):
+        key = test.attribute if isinstance(test, Interval) else test
+        if isinstance(test, Interval) and isinstance(other := joined.get(key), Interval):
+            top = min(test, other, key=lambda it: it.high)
+            low = max(test.low, other.low)
+            test = Interval(test.attribute, low=low, high=top.high, strict_high=top.strict_high)
+        joined[key] = test
+    return tuple(joined.values())
+
+
+def awkwardness(test: Test | None, language: Language) -> float:
+    """A test's price, in rules. Of two that do as well, the plainer is cheaper.
+
+    What is near at hand or anywhere in a region also carries over to other layouts, where a
+    far cell, a colour or a compass direction is mostly a landmark.
+    """
+    if test is None:
+        return math.inf
+    cost = 1.0 + 0.1 * test.negated
+    if isinstance(test, Earlier):
+        return cost - 0.7 + awkwardness(test.test, language)
+    if isinstance(test, LastAction | Word):
+        return cost + 0.4
+    if isinstance(test, Symbol | Sight) and language.grid.things:
+        thing, place = (
+            (test.value, test.attribute) if isinstance(test, Symbol) else (test.thing, test.place)
+        )
+        landmark = str(thing).startswith(("something", "a thing", "unseen")) or place == "direction"
+        cost += 0.4 * landmark + 0.25 * sum(letter.isdigit() for letter in place)
+        cost += 0.15 * ("named" in str(thing))
+    return cost

@@ -1,0 +1,129 @@
+"""Which learners suit a task's spaces, and what each has shown so far."""
+
+import copy
+from dataclasses import dataclass, field
+from typing import Any
+
+from gymnasium import spaces
+
+from gymlcs.agents import AGENTS, agent_class
+from gymlcs.model.estimate import Estimate
+from gymlcs.model.language import Language
+from gymlcs.training.judge import Judge
+from gymlcs.training.rollout import Outcome
+from gymlcs.training.stopping import described
+
+_BINS = {1: 5, 2: 3}
+"""By the number of real actions, the levels of each that a learner of discrete ones gets."""
+_PATIENT_EPISODES, _MOST_PATIENCE = 5_000, 1_000_000
+"""A learner of one number from each episode needs about so many to try a few fresh starts."""
+_WHILE_UNSOLVED = 8
+"""Patience is so much longer until the target is met or, if there is none, chance is beaten."""
+_FEWEST_EPISODES = 8
+
+Score = list[Outcome]
+"""Of the race's episodes, which are the same for all."""
+
+
+@dataclass(eq=False)
+class Entrant:
+    """A learner in the race. `best` is a copy of it from before any clear decline."""
+
+    agent: Any
+    steps: int = 0
+    episodes: int = 0
+    best: Any = None
+    draws: bool = False
+    """Whether `best` plays better by drawing its actions than by taking the likeliest."""
+    score: Score = field(default_factory=list)
+    sample: list[tuple[Any, Any, bool]] = field(default_factory=list)
+    """Some observations that `best` met, each with its info and whether it began an episode."""
+    record: Score = field(default_factory=list)
+    """The last score that clearly beat those before it."""
+    record_steps: int = 0
+    finished: bool = False
+    """Whether the environment has no more to ask of it."""
+
+    @property
+    def name(self) -> str:
+        return type(self.agent).__name__
+
+    def take_score(self, score: Score, judge: Judge, target: float | None) -> bool:
+        """Returns whether the agent is now its best. Of two that cannot be told apart, the later
+        has had more experience.
+        """
+        if not self.record or beats(score, self.record, judge):
+            self.record, self.record_steps = score, self.steps
+        if beats(self.record, score, judge):
+            return False
+        self.finished = all(
+            _leaves_nothing_to_gain(it, judge, target) for it in (self.score, score)
+        )
+        self.best, self.score = copy.deepcopy(self.agent), score
+        return True
+
+    def has_settled(self, solved: bool) -> bool:
+        patience = self.agent.race_patience
+        if self.agent.episodic:
+            length = self.steps / max(self.episodes, 1)
+            patience = min(max(patience, _PATIENT_EPISODES * length), _MOST_PATIENCE)
+        patience *= 1 if solved else _WHILE_UNSOLVED
+        idle = self.steps - self.record_steps
+        return self.finished or idle >= max(patience, self.record_steps / 4)
+
+
+def beats(score: Score, other: Score, judge: Judge) -> bool:
+    """Surely, and by enough to matter."""
+    lead = judge.compare(other, score).lead
+    return lead.low > 0 and lead.mean > 1
+
+
+def _leaves_nothing_to_gain(score: Score, judge: Judge, target: float | None) -> bool:
+    """It meets the target; or it always lasts, for one same return, where chance never does."""
+    if len(score) < _FEWEST_EPISODES:
+        return False
+    earned, chance = estimate(score), judge.random.outcomes
+    if target is not None:
+        return earned.low >= target
+    lasts = {it.length for it in score} == {score[0].length}
+    outlasts = all(it.length < score[0].length for it in chance)
+    best_by_chance = max((it.earned for it in chance), default=0)
+    return lasts and outlasts and earned.doubt == 0 and earned.mean > best_by_chance > 0
+
+
+def estimate(score: Score) -> Estimate:
+    return Estimate.of([outcome.earned for outcome in score])
+
+
+def entrants(
+    language: Language, settings: dict[str, Any], judge: Judge, dropped: dict[str, str]
+) -> list[Entrant]:
+    """Every learner that declares a patience and suits the spaces. One that is past its limits is
+    noted in `dropped`.
+
+    The favourite comes first: a learner of linear rules where the actions or all observations are
+    real, and else one that does not rest on seeing a situation again.
+    """
+    env, attributes, found = judge.simulator.env, language.observations.attributes, []
+    is_box, has_order = isinstance(env.action_space, spaces.Box), any(a.ordered for a in attributes)
+    all_real = is_box or not any(attribute.integer for attribute in attributes)
+    kinds: list[Any] = [it for it in map(agent_class, AGENTS) if getattr(it, "race_patience", None)]
+    for kind in sorted(kinds, key=lambda it: (it.linear != all_real, it.tabular)):
+        own = settings
+        if is_box and not kind.real_actions:
+            bins = _BINS.get(len(language.actions.outputs))
+            if not bins or settings["constraints"]:  # no bin need be within a constraint's bounds
+                continue
+            own = settings | {"action_bins": bins, "action_names": None}
+        if is_box or has_order or not kind.linear:
+            seed = judge.simulator.new_seed()
+            try:
+                found.append(
+                    Entrant(kind(env.observation_space, env.action_space, seed=seed, **own))
+                )
+            except (ValueError, MemoryError) as limit:
+                dropped[kind.__name__] = described(limit)
+    if not found:
+        reasons = "; ".join(f"{name}: {reason}" for name, reason in dropped.items())
+        raise ValueError(f"these spaces are past the limits of every learner. {reasons}")
+    return found

@@ -1,0 +1,146 @@
+"""One learner's turn in the race: some training and then a trial, here or in another process."""
+
+import copy
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+import gymnasium as gym
+import numpy as np
+
+from gymlcs.engine.interface import BadInput
+from gymlcs.model.constraints import NoLegalAction
+from gymlcs.solving.entrants import Score
+from gymlcs.training.global_random import global_seed
+from gymlcs.training.loop import train
+from gymlcs.training.rollout import Outcome
+from gymlcs.training.simulator import Simulator
+from gymlcs.training.state import TrainingState
+from gymlcs.training.stopping import Stop, described
+
+_TRIAL_SHARE, _LONGEST_TRIAL, _MOST_EPISODES = 5, 20_000, 4_000
+
+
+class Drawing:
+    """A stochastic agent, which draws its actions."""
+
+    def __init__(self, agent: Any) -> None:
+        self._agent = copy.deepcopy(agent)  # drawing moves its random stream
+
+    def predict(self, observation: Any, state: Any, *, info: Any) -> tuple[Any, Any]:
+        return self._agent.predict(observation, state, deterministic=False, info=info)
+
+
+@dataclass
+class Turn:
+    """All that a worker needs, and what it brings back."""
+
+    agent: Any
+    steps: int
+    seed: int
+    trial_seeds: range
+    horizon: int
+    longest: Outcome
+    spare: int = 0
+    """The steps that episodes of an unforeseen length may take."""
+
+    used: int = 0
+    episodes: int = 0
+    score: Score = field(default_factory=list)
+    draws: bool = False
+    sample: list[tuple[Any, Any, bool]] = field(default_factory=list)
+    obstacle: str | None = None
+    """Why the learner can go no further."""
+    cause: BaseException | None = None
+    """What has stopped the whole race."""
+
+    @property
+    def trial_steps(self) -> int:
+        return min(self.steps // _TRIAL_SHARE, _LONGEST_TRIAL)
+
+    @property
+    def planned_steps(self) -> int:
+        trials = 1 + self.agent.stochastic
+        return self.steps + trials * (self.trial_steps + self.longest.length)
+
+    def take(self, env: gym.Env, stop: Stop, show: Callable[[int], None]) -> "Turn":
+        budget = self.planned_steps + self.spare
+        simulator = Simulator(env, budget, self.seed, stop=stop, show=show)
+        simulator.horizon, simulator.longest = self.horizon, self.longest
+        with global_seed(self.seed, "training"), simulator.phase():
+            recent = self._train(simulator)
+            if not self.obstacle:
+                self._try(simulator, recent)
+        self.used, self.sample, self.cause = simulator.used, simulator.sample, stop.cause
+        self.horizon, self.longest = simulator.horizon, simulator.longest
+        return self
+
+    def take_in_own(self, make_env: Callable[[], gym.Env], flag: Path) -> "Turn":
+        """In a worker, which stops once the file `flag` exists."""
+        stop = Stop()
+
+        def look_out(_: int) -> None:
+            if not stop.cause and flag.exists():
+                stop.ask(KeyboardInterrupt())
+
+        with closing(make_env()) as env:
+            self.take(env, stop, look_out)
+        if stop.cause:
+            try:
+                cloudpickle.loads(cloudpickle.dumps(stop.cause))
+            except Exception:
+                self.cause = RuntimeError(described(stop.cause))
+        return self
+
+    def _train(self, simulator: Simulator) -> np.ndarray:
+        """Returns what the later half of its episodes earned."""
+        before, callbacks = self.agent.steps_observed, [_Watcher(simulator)]
+        try:
+            how: dict[str, Any] = {"seed": self.seed, "callbacks": callbacks, "progress": False}
+            history = train(self.agent, simulator.env, steps=self.steps, **how)
+        except Exception as error:
+            simulator.used += 1  # the step from which nothing was learned
+            if _is_the_learners(error):
+                self.obstacle = described(error)
+            else:
+                simulator.stop.ask(error)
+            return np.zeros(0)
+        finally:
+            self.steps = self.agent.steps_observed - before
+            simulator.used += self.steps
+        self.episodes = history.episodes
+        return history.returns[history.episodes // 2 :]
+
+    def _try(self, simulator: Simulator, recent: np.ndarray) -> None:
+        """Its likeliest actions may loop where its drawn ones do not. Distilling can use either."""
+        trial = simulator.trial(self.agent, self.trial_seeds)
+        self.score = trial.outcomes
+        trial.extend(self.trial_steps, _MOST_EPISODES)
+        if self.agent.stochastic and len(recent) and recent.mean() > trial.returns.mean():
+            drawn = simulator.trial(Drawing(self.agent), self.trial_seeds)
+            drawn.extend(self.trial_steps, _MOST_EPISODES)
+            if drawn.returns.mean() > trial.returns.mean():
+                self.score, self.draws = drawn.outcomes, True
+
+
+def _is_the_learners(error: Exception) -> bool:
+    """Whether an agent raised it, for any other cause than what the environment gave."""
+    frames, modules = error.__traceback__, []
+    while frames:
+        modules.append(frames.tb_frame.f_globals.get("__name__", ""))
+        frames = frames.tb_next
+    in_agent = any(name.startswith(("gymlcs.agents.", "gymlcs.engine.")) for name in modules)
+    return in_agent and not isinstance(error, BadInput | NoLegalAction)
+
+
+@dataclass
+class _Watcher:
+    simulator: Simulator
+    every = 20
+
+    def __call__(self, state: TrainingState) -> bool:
+        self.simulator.show(state.steps)
+        return self.simulator.stop()
