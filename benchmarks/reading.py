@@ -34,11 +34,10 @@ def milliseconds(work, calls):
 
 def row(rules, floats):
     agent, centre = agent_with(rules, floats), np.full(floats, 0.5, np.float32)
-    explaining = milliseconds(lambda: agent.explain(centre), 20)
-    with_rules = milliseconds(lambda: agent.explain(centre).rules, 5)
-    return f"{rules:,}", floats, explaining, with_rules, milliseconds(agent.rules, 1)
+    explaining = milliseconds(lambda: agent.explain(centre), 5)
+    return f"{rules:,}", floats, explaining, milliseconds(agent.rules, 1)
 
 
 if __name__ == "__main__":
-    header = ["Rules", "Floats", "`explain`, ms", "With its 100 rules read", "`rules()`"]
+    header = ["Rules", "Floats", "`explain`, ms", "`rules()`"]
     print_table(header, (row(*size) for size in SIZES))

@@ -183,3 +183,13 @@ def test_the_search_scores_a_list_as_a_naive_loop_does():
     naive = sum(worth[row, action(row)] for row in range(50)) - 6 * 0.25
     assert search.score(rules) == pytest.approx(naive)
     assert search.score(search.improved(rules, 30)) > naive
+
+
+def test_random_play_that_never_ends_does_not_cut_the_teacher_short(capsys):
+    class Climb(Coin):
+        def step(self, action):
+            self.time = (self.time + 1) * action
+            return self.draw(), float(self.time == 3_500), self.time == 3_500, False, {}
+
+    gymlcs.distill(lambda x: 1, Climb(), steps=60_000, seed=0)
+    assert "1 against 1" in capsys.readouterr().err

@@ -1,11 +1,14 @@
+import math
+
 import gymnasium as gym
 import pytest
 
 import gymlcs
 from gymlcs.agents import PGCS, RuleList
 from gymlcs.solving.solve import solved
+from gymlcs.solving.yardsticks import best_constant
 from gymlcs.training.known_tasks import stated_target
-from tests.solving.tasks import Coin, Counted, Gamble, Trip, Year
+from tests.solving.tasks import Coin, Counted, Gamble, Trip, Year, judge_in
 
 pytestmark = pytest.mark.xdist_group("solve")
 MULTIPLEXER = "gymlcs/Multiplexer6-v0"
@@ -103,3 +106,26 @@ def test_long_episodes_are_played_whole_or_else_the_report_says_so():
 def test_too_few_steps_are_refused():
     with pytest.raises(ValueError, match="at least 1000"):
         gymlcs.solve(MULTIPLEXER, steps=10)
+
+
+def test_a_single_costly_step_is_no_escape():
+    class Toll(Coin):
+        length = 1
+
+        def pay(self, action):
+            return 9 * super().pay(action) - 10
+
+    assert gymlcs.solve(gym.wrappers.TimeLimit(Toll(), 100), steps=20_000, seed=0).poor == []
+
+
+def test_constants_stay_small_where_an_unbounded_action_would_overflow():
+    class Steep(Coin):
+        def pay(self, action):
+            return -math.cosh(action[0] - 4)
+
+    env = Steep()
+    env.action_space = gym.spaces.Box(-math.inf, math.inf, (1,))
+    language = RuleList(env.observation_space, env.action_space).language
+    judge = judge_in(env)
+    assert best_constant(language, judge, 2_000).clauses[0].action.in_words().endswith("= 4")
+    assert not judge.simulator.stop.cause

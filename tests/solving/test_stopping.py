@@ -1,11 +1,15 @@
 """Whenever the work is stopped, and by whatever, the best so far is kept."""
 
 import math
+import os
 import signal
+from contextlib import suppress
+from functools import partial
 
 import pytest
 
 import gymlcs
+from gymlcs.solving.solve import solved
 from gymlcs.training.stopping import stop_on_signals
 from tests.solving.tasks import Coin, Counted
 
@@ -63,6 +67,42 @@ def test_distill_keeps_its_work_and_says_what_happened(cause, at, times, capsys)
     env = Counted(Coin(), MISHAPS[cause], at, times if cause != "Ctrl-C" else 1)
     assert score(gymlcs.distill(teacher, env, steps=20_000, seed=0)) > 9
     assert cause in capsys.readouterr().err
+
+
+class Awkward(Exception):
+    def __init__(self, code, text):
+        super().__init__(f"{text} {code}")
+
+
+def fail_awkwardly():
+    raise Awkward(7, "valve")
+
+
+def press_ctrl_c_once(mark, parent):
+    with suppress(FileExistsError):
+        mark.touch(exist_ok=False)
+        os.kill(parent, signal.SIGINT)
+
+
+@pytest.mark.parametrize("cause", ["Ctrl-C", "Awkward: valve 7"])
+def test_workers_bring_back_what_they_have_learned(cause, tmp_path):
+    press = partial(press_ctrl_c_once, tmp_path / "pressed", os.getpid())
+    mishap, parent = press if cause == "Ctrl-C" else fail_awkwardly, os.getpid()
+
+    def make():
+        return Coin() if os.getpid() == parent else Counted(Coin(), mishap, 15_000)
+
+    solution = solved(make, 1_000_000, 0, None, None, jobs=2)
+    assert cause in " ".join(str(solution).replace("#", "").split())
+    assert score(solution.policy) > 8
+
+
+def test_a_signal_after_an_error_still_leaves_the_list(monkeypatch):
+    names = gymlcs.solving.solve.with_names_of
+    monkeypatch.setattr(
+        "gymlcs.solving.solve.with_names_of", lambda *it: MISHAPS["Ctrl-C"]() or names(*it)
+    )
+    assert score(gymlcs.solve(Counted(Coin(), fail, 9_000), steps=20_000, seed=0).policy) > 8
 
 
 def test_with_nothing_to_keep_the_cause_is_raised():

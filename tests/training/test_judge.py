@@ -30,7 +30,8 @@ def test_an_interval_by_hand():
         ((100, 100), -900, 2),  # of the return
         ((100, 100), 50, 1),  # of the lead over chance
         ((-1, 1), -9, 0.005),  # of the deviation
-        ((0, 0), -87_900, 0.0879),  # and never the lead alone, however large
+        ((-1, -1), -4e8, 0.02),  # and never of the lead alone, however large
+        ((0, 0), -87_900, 1e-6),
     ],
 )
 def test_the_tolerance_by_hand(reference, chance, tolerance):
@@ -42,6 +43,12 @@ def test_quick_successes_do_not_pay_for_failures():
     test = PairedTest(earning(*[1.0] * 94, *[0.0] * 6), earning(*[0.9] * 100), 0)
     assert (*test.returns, test.loss) == pytest.approx((0.94, 0.9, 6))
     assert test.cause_in_words() == ", since it does far worse in 6.0% of the episodes"
+
+
+def test_speed_does_not_put_a_policy_ahead_that_earns_less():
+    sure = [Outcome(1, 20, True, False, 1)] * 20
+    quick = [Outcome(1, 10, True, False, 1)] * 17 + [Outcome(0, 10, True)] * 3
+    assert PairedTest(quick, sure, 0).lead.mean > 0 > PairedTest(sure, quick, 0).lead.mean
 
 
 def test_where_every_episode_earns_the_same_its_steps_count():
