@@ -72,7 +72,8 @@ class Fit:
 
     def loss(self, weights: Floats) -> tuple[float, Floats]:
         """And its gradient."""
-        sums = weights @ self.inputs
+        rows = weights.reshape(-1, len(self.inputs))  # one product is far quicker than a stack
+        sums = (rows @ self.inputs).reshape(*weights.shape[:2], -1)
         losses, slopes = (self._misses if self.actions.outputs else self._surprises)(sums[:, 1:])
         holds = expit(sums[:, 0])
         holds[-1] = 1
@@ -83,7 +84,8 @@ class Fit:
             sums[rule, 0] = decides * (1 - holds[rule]) * excess
             sums[rule, 1:] = decides * slopes[rule]
             onwards += holds[rule] * excess
-        gradient = sums @ self.inputs.T / len(onwards) + 2 * _RIDGE * weights
+        pulls = (sums.reshape(len(rows), -1) @ self.inputs.T).reshape(weights.shape)
+        gradient = pulls / len(onwards) + 2 * _RIDGE * weights
         return float(onwards.mean() + _RIDGE * np.sum(weights**2)), gradient
 
     def _misses(self, values: Floats) -> tuple[Floats, Floats]:

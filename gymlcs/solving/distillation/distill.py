@@ -3,6 +3,8 @@
 import sys
 from typing import Any
 
+from threadpoolctl import threadpool_limits
+
 from gymlcs.agents.rule_list import RuleList
 from gymlcs.lists.player import ListPlayer
 from gymlcs.lists.simpler import size
@@ -109,7 +111,8 @@ def distilled(
     With `both_forms`, discrete actions get linear rules where those do better than thresholds.
     """
     simulator, found = judge.simulator, None
-    with simulator.phase(_SEARCH_SHARE * simulator.left):
+    # The products are small, and on a busy machine threads make them many times slower.
+    with threadpool_limits(1, "blas"), simulator.phase(_SEARCH_SHARE * simulator.left):
         if teacher.finalists:
             found = Found(simplify(teacher.finalists, judge, max_rules))
         elif teacher.language.actions.outputs:
@@ -134,14 +137,16 @@ def suits_linear_rules(language: Language) -> bool:
 
 def _in_the_better_form(teacher: Teacher, judge: Judge, max_rules: int | None) -> Found | None:
     """Thresholds are easier to read, so they come first, with half of the steps, and win ties."""
-    simulator, plain, linear = judge.simulator, None, None
+    simulator, plain, linear, longest = judge.simulator, None, None, None
     with simulator.phase(simulator.left / 2):
         plain = Distiller(teacher, judge, max_rules).distil()
-    if plain and size(plain.policy) <= _SHORTEST and (plain.loss or 0) <= 1:
-        return plain
+    if plain and (plain.loss or 0) <= 1:
+        if size(plain.policy) <= _SHORTEST:
+            return plain
+        longest = len(plain.policy.clauses)  # a longer list could not win
     test_steps = min(simulator.left / 10, THOROUGH_STEPS)
     with simulator.phase(simulator.left - 2 * test_steps):
-        linear = Imitation(teacher, judge, max_rules).distil()
+        linear = Imitation(teacher, judge, max_rules, longest).distil()
     if not (plain and linear):
         return plain or linear
     linear = linear._replace(loss=loss_of(linear.policy, teacher, judge, 0.9 * test_steps))

@@ -39,7 +39,9 @@ def weights_in_a_rule(language: Language) -> int:
 
 
 class Imitation:
-    def __init__(self, teacher: Teacher, judge: Judge, max_rules: int | None) -> None:
+    def __init__(
+        self, teacher: Teacher, judge: Judge, max_rules: int | None, longest: int | None = None
+    ) -> None:
         self.teacher, self.judge, self.max_rules = teacher, judge, max_rules
         if (weights := weights_in_a_rule(teacher.language)) > MAX_WEIGHTS:
             raise ValueError(
@@ -47,6 +49,7 @@ class Imitation:
                 f"{MAX_WEIGHTS:,}: offer fewer values through a wrapper"
             )
         self.longest = min(max_rules or _USUAL_RULES, _MOST_RULES, MAX_WEIGHTS // weights)
+        self.longest = min(self.longest, longest or self.longest)
         self.genome = Genome(teacher.language, self.longest)
         self.simulator, self.steps = judge.simulator, judge.simulator.left
         self.round_steps = min(_ROUND_STEPS, self.steps // (3 * _ROUNDS * self.longest) + 1)
