@@ -17,6 +17,11 @@ AS_DECLARED, WHOLE, TWO_VALUES, LEFT_OUT = "as declared", "whole", "two values",
 """The `feature_kinds` of a space. Saved files hold these words."""
 
 
+def stand_ins(count: int) -> list[str]:
+    """Words for a column that is left out, whose own may be people's names."""
+    return [f"(left out {code})" for code in range(count)]
+
+
 def kinds_in(leaves: Sequence[Leaf]) -> list[str]:
     """One for each attribute."""
     kinds: list[str] = []

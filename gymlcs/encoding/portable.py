@@ -10,6 +10,7 @@ from gymnasium import spaces
 
 from gymlcs.encoding import minigrid
 from gymlcs.encoding.attributes import MAX_ATTRIBUTES
+from gymlcs.encoding.feature_kinds import LEFT_OUT, stand_ins
 
 _NAMES = ("feature_names", "value_names", "action_names", "feature_kinds")
 _LARGEST_SPACE = 4 * MAX_ATTRIBUTES  # flags for missing values, and nesting, are no attributes
@@ -18,6 +19,16 @@ _LARGEST_SPACE = 4 * MAX_ATTRIBUTES  # flags for missing values, and nesting, ar
 def describe(space: Any) -> dict[str, Any]:
     names = {key: _plain(getattr(space, key)) for key in _NAMES if hasattr(space, key)}
     return _structure(space) | {_key_for(name, space): words for name, words in names.items()}
+
+
+def without_left_out_words(description: dict[str, Any]) -> dict[str, Any]:
+    """In place. A table's space from the file of an earlier release still has them."""
+    for _, part in description["parts"] if description["type"] == "Dict" else ():
+        words, kinds = part.get("value_names"), part.get("feature_kinds") or ()
+        for name, kind in zip(part.get("feature_names") or (), kinds, strict=False):
+            if kind == LEFT_OUT and isinstance(words, dict) and name in words:
+                words[name] = stand_ins(len(words[name]))
+    return description
 
 
 def _key_for(name: str, space: Any) -> str:

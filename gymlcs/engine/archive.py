@@ -36,12 +36,15 @@ _ZIP_START = b"PK\x03\x04"
 
 def header(agent: Any) -> dict[str, Any]:
     """All that it takes to construct an agent anew."""
+    space = portable.describe(agent.observation_space)
+    if not getattr(agent.config, "legacy_reading", False):  # or its rules may use those words
+        space = portable.without_left_out_words(space)
     return {
         "format": FORMAT,
         "version": VERSION,
         "written_by": __version__,
         "agent": type(agent).__name__,
-        "observation_space": portable.describe(agent.observation_space),
+        "observation_space": space,
         "action_space": portable.describe(agent.action_space),
         "settings": agent.config.model_dump(mode="json"),
         "state_versions": versions(agent),

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium import spaces
 
-from gymlcs.encoding.feature_kinds import AS_DECLARED, LEFT_OUT, TWO_VALUES, WHOLE
+from gymlcs.encoding.feature_kinds import AS_DECLARED, LEFT_OUT, TWO_VALUES, WHOLE, stand_ins
 from gymlcs.envs.base import named, numbered, refusal
 from gymlcs.tables import cells
 from gymlcs.tables.cells import COMMA_NUMBER, number
@@ -133,8 +133,9 @@ class Table:
             }
         if not found:
             raise ValueError(f"no column is left to learn from: {self._reasons()}")
+        self._words = {n: [*map(str, it.categories)] for n, it in found.items() if it.categories}
         self.space = self._space(found, for_model)
-        self.observations = observations_in(self.space, by_name)
+        self.observations = observations_in(self.space, by_name, self._words)
 
     def warn_of_left_out(self) -> None:
         if self.left_out:
@@ -152,10 +153,13 @@ class Table:
             columns = [columns[header.index(name)] for name in self.header]
         if len(columns) != len(self.names):
             raise refusal("the number of columns in X", str(len(self.names)), len(columns))
-        return observations_in(self.space, dict(zip(self.names, columns, strict=True)))
+        by_name = dict(zip(self.names, columns, strict=True))
+        return observations_in(self.space, by_name, self._words)
 
     def _space(self, columns: dict[str, _Column], rounded: bool) -> spaces.Dict:
-        words = {name: [*map(str, it.categories)] for name, it in columns.items() if it.categories}
+        words = self._words | {
+            name: stand_ins(len(it)) for name, it in self._words.items() if name in self.left_out
+        }
         numbers = {name: it.numbers for name, it in columns.items() if name not in words}
         flags = [f"{name} missing" for name in (*words, *numbers)]
         parts: dict[str, spaces.Space] = {
@@ -275,10 +279,12 @@ def words_in(space: Any) -> dict[str, list[str]]:
     }
 
 
-def observations_in(space: Any, columns: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """Columns, by name, as a batch. A table's space holds all that it takes to encode them."""
+def observations_in(
+    space: Any, columns: Mapping[str, np.ndarray], words: Mapping[str, list[str]] | None = None
+) -> dict[str, np.ndarray]:
+    """Columns, by name, as a batch. The space lacks only the `words` of those that are left out."""
     parts, gaps = {}, []
-    if words := words_in(space):
+    if words := words or words_in(space):
         codes = np.column_stack([cells.codes_of(columns[name], words[name]) for name in words])
         parts["categorical"] = np.maximum(codes, 0)
         gaps.append(codes < 0)

@@ -1,5 +1,6 @@
 """No training row leaves with a model."""
 
+import copy
 import pickle
 import zipfile
 from pathlib import Path
@@ -15,6 +16,7 @@ from gymlcs.agents.pittsburgh.batch.columns import passing
 from gymlcs.model import records
 from gymlcs.sklearn import RuleClassifier
 from gymlcs.tables import answers, fitting
+from gymlcs.training.checks import misfit
 
 RANDOM = np.random.default_rng(0)
 X = np.column_stack([np.exp(2 * RANDOM.normal(size=200)), RANDOM.random((200, 3))])
@@ -119,3 +121,29 @@ def test_a_batch_agent_can_be_saved_without_its_examples(name, tmp_path):
     assert (loaded.predict(rows)[0] == agent.predict(rows)[0]).all()
     gymlcs.train(loaded, env, steps=1100, seed=1, progress=False)
     assert np.mean(loaded.predict(rows)[0] == Y) > 0.8
+
+
+NAMED = pd.DataFrame({"size": X[:, 0], "name": [f"secret {n}" for n in range(200)]})
+
+
+def check_holds_no_name(agent, tmp_path):
+    agent.save(tmp_path / "agent.lcs")
+    assert b"secret" not in unpacked(tmp_path / "agent.lcs") + pickle.dumps(agent)
+
+
+@agents("biohel")
+@pytest.mark.filterwarnings("ignore:left out of the rules")
+def test_an_agent_of_a_dataset_holds_no_word_of_a_left_out_column(name, tmp_path):
+    env = gym.make("gymlcs/Dataset-v0", X=NAMED, y=Y)
+    released = copy.deepcopy(env.observation_space)
+    released["categorical"].value_names["name"] = sorted(NAMED["name"])
+    assert b"secret" not in pickle.dumps(env.observation_space)
+    for space in env.observation_space, released:
+        agent = agent_class(name)(space, env.action_space)
+        check_holds_no_name(agent, tmp_path)
+        assert misfit(agent, env) is misfit(gymlcs.load(tmp_path / "agent.lcs"), env) is None
+
+
+@pytest.mark.filterwarnings("ignore:left out of the rules")
+def test_nor_does_the_list_of_a_log(tmp_path):
+    check_holds_no_name(gymlcs.imitate(NAMED.assign(action=X[:, 0] > 1), seed=0), tmp_path)
