@@ -4,6 +4,7 @@ What a factory builds is described here. Its code is the business of `origin.py`
 """
 
 import dataclasses
+import json
 import math
 import os
 import time
@@ -79,6 +80,7 @@ Describer = Callable[[], Any]
 
 FEWEST_BUILDS, MOST_BUILDS, PATIENCE_SECONDS = 12, 200, 2.0
 _INERT_WRAPPERS = "OrderEnforcing", "PassiveEnvChecker", "FastMiniGrid"
+_LONGEST_SPELLED = 8
 
 
 def describe_agent(agent: Any, given: Collection[str] | None) -> dict[str, Any]:
@@ -118,7 +120,7 @@ def describe_env(env: gym.Env) -> dict[str, Any]:
     holders += [(type(it).__name__, vars(it)) for it in foreign]
     return {
         "id": spec and spec.id,
-        "arguments": _plain(spec.kwargs) if spec else {},
+        "arguments": _without_rows(_plain(spec.kwargs)) if spec else {},
         "max_episode_steps": spec and spec.max_episode_steps,
         "shapes": _plain([env.observation_space.shape, env.action_space.shape]),
         "layers": _telling(
@@ -126,6 +128,17 @@ def describe_env(env: gym.Env) -> dict[str, Any]:
         ),
         "data": {f"{who}.{name}": it for who, held in holders for name, it in digests(held)},
     }
+
+
+def _without_rows(plain: Any) -> Any:
+    """A nested or long list may be a user's table, so it gets a digest, as an array does."""
+    if isinstance(plain, dict):
+        return {name: _without_rows(item) for name, item in plain.items()}
+    if isinstance(plain, list) and (
+        len(plain) > _LONGEST_SPELLED or any(isinstance(item, list | dict) for item in plain)
+    ):
+        return f"list of {len(plain)}, digest {joblib.hash(json.dumps(plain, sort_keys=True))}"
+    return plain
 
 
 def _telling(layers: dict[str, Any]) -> dict[str, Any]:
@@ -147,6 +160,8 @@ def differences(old: Any, new: Any, place: Place = ()) -> Iterator[tuple[Place, 
             old, new = _comparable(old, new)
         case ("envs", _, "training" | "evaluation"):
             old = {"data": {}} | old  # the first release had none
+        case ("envs", _, "training" | "evaluation", "arguments"):
+            old = _without_rows(old)  # earlier releases spelled them out
         case ("envs", _, "training" | "evaluation", "data"):
             old, new = new | old, old | new  # only what both hold can be compared
         case ("envs", _, "training" | "evaluation", "layers"):

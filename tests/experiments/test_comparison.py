@@ -382,3 +382,23 @@ def test_cpu_seconds_leave_out_what_an_agent_of_ones_own_compiles(monkeypatch):
     monkeypatch.setattr("time.process_time", lambda: now[0])
     records = compare([Compiling], steps=4, seeds=1).records
     assert [record["train_seconds"] for record in records] == [2, 4]
+
+
+def test_the_folder_holds_no_row_of_a_list_and_one_that_did_resumes(tmp_path):
+    rows, labels = [[n + 0.12345, n % 3] for n in range(12)], ["ill", "well"] * 6
+
+    def run(X):
+        table = partial(gym.make, "gymlcs/Dataset-v0", X=X, y=labels)
+        compare([Stubborn], {"table": table}, seeds=1, out=tmp_path)
+        return b"".join(it.read_bytes() for it in tmp_path.rglob("*") if it.is_file())
+
+    assert b"5.12345" not in run(rows)
+    manifest = json.loads((tmp_path / "experiment.json").read_text())
+    assert "ill" not in str(manifest["experiment"]["envs"])
+    for use in "training", "evaluation":
+        manifest["experiment"]["envs"]["table"][use]["arguments"] |= {"X": rows, "y": labels}
+    (tmp_path / "experiment.json").write_text(json.dumps(manifest))
+    with pytest.raises(FileExistsError, match=r"arguments\.X was 'list of 12, digest"):
+        run(rows[::-1])
+    run(rows)
+    assert "5.12345" not in (tmp_path / "experiment.json").read_text()
