@@ -40,7 +40,7 @@ def train(
 
     Ctrl-C, SIGTERM or an error stops training, and what was learned is saved to --out.
     """
-    from gymlcs.training import Checkpoint
+    from gymlcs.training.callbacks import Checkpoint, save_whole
     from gymlcs.training.factories import find_agent
 
     if resume_from and not resume:
@@ -67,7 +67,7 @@ def train(
                 callbacks.append(Checkpoint(out, every=checkpoint_every))
                 if not (source and source.resolve() == out.resolve()):
                     output.make_room(out)  # a forgotten --resume loses nothing
-                agent.save(out)  # a failure to save should not wait for the training
+                save_whole(agent, out)  # a failure to save should not wait for the training
             try:
                 history = gymlcs.train(agent, env, steps=steps, seed=seed, callbacks=callbacks)
             except (Exception, KeyboardInterrupt):

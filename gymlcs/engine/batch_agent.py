@@ -6,6 +6,7 @@ from os import PathLike
 from typing import Annotated, Any, Self
 
 import numpy as np
+from gymnasium import spaces
 from numpy.typing import NDArray
 
 from gymlcs.compiled.snapshot import snapshot
@@ -36,10 +37,14 @@ class BatchAgent(CompiledAgent):
 
     scales_by_bounds = False
 
-    def save(self, path: str | PathLike[str], *, examples: bool = True) -> None:
+    def save(self, path: str | PathLike[str], *, examples: bool | None = None) -> None:
         """The examples let training go on exactly. Without them the file is fit to hand on: it has
         the same rules and answers, and its next fit rests only on what it observes from then on.
+
+        By default they are kept, unless the agent has the observation space of a table.
         """
+        if examples is None:
+            examples = not _is_of_a_table(self.observation_space)
         archive.save(self if examples else self.without_examples(), path)
 
     @property
@@ -50,10 +55,12 @@ class BatchAgent(CompiledAgent):
         """A copy. Its last episode and the ranges of its values would show rows too."""
         learner, state = self._learner, self.__getstate__()
         layout = Layout(learner.layout.attributes, allows_missing=self.language.has_gaps)
+        examples = Examples(layout, learner.actions, 1)
+        examples.seen = learner.examples.seen  # so it knows how many the rules rest on
         blank = {
             "episode": learner.new_episode(),
             "learner.layout": layout,
-            "learner.examples": Examples(layout, learner.actions, 1),
+            "learner.examples": examples,
         }
         for name, struct in blank.items():
             state["arrays"].update(snapshot(struct, name))
@@ -96,9 +103,11 @@ class _BatchInterface(Interface):
 
     def observe_offer(self, masked: bool, reward: Any, terminated: bool, truncated: bool) -> None:
         learner, examples = self.learner, self.learner.examples
-        overflowed = examples.overflowed
+        overflowed, lost = examples.overflowed, 0 if examples.size else examples.seen
         super().observe_offer(masked, reward, terminated, truncated)
-        if getattr(learner, "due", False):
+        if lost and examples.size:
+            _warn_of_lost(lost)
+        if getattr(learner, "due", False) and _are_enough(examples):
             learner.catch_up()
         if not overflowed and examples.overflowed:
             _warn_of_overflow(examples.size)
@@ -106,6 +115,26 @@ class _BatchInterface(Interface):
 
 class _GuardedBatchInterface(_BatchInterface, GuardedInterface):
     pass
+
+
+def _is_of_a_table(space: Any) -> bool:
+    """By its parts, since the first release's had no `feature_kinds`."""
+    parts = set(space.spaces) if isinstance(space, spaces.Dict) else set()
+    return "missing" in parts and bool(parts & {"categorical", "numeric"})
+
+
+def _are_enough(examples: Examples) -> bool:
+    """A fit replaces the rules, so it waits for as many sightings as a file has left out."""
+    return examples.overflowed or 2 * examples.held()[2].sum() >= examples.seen
+
+
+def _warn_of_lost(sightings: int) -> None:
+    warnings.warn(
+        "the agent was saved without its examples: it keeps its rules until it has observed "
+        f"{sightings:,} again, and then learns anew from those alone. To train on exactly, save "
+        "with examples=True",
+        stacklevel=1,
+    )
 
 
 def _warn_of_overflow(capacity: int) -> None:

@@ -14,6 +14,7 @@ from gymnasium import Env
 from numba.core import event
 
 from gymlcs.engine import archive
+from gymlcs.engine.batch_agent import BatchAgent
 from gymlcs.envs.starts import exhaustive_starts, whole_passes
 from gymlcs.experiments.baselines import Algorithm, Fixed
 from gymlcs.experiments.files_used import FilesUsed, watching
@@ -106,7 +107,7 @@ class _Clock(event.Listener):
 
 def _saved(agent: Any) -> bytes:
     file = io.BytesIO()
-    archive.write(agent, file)
+    archive.write(agent.without_examples() if isinstance(agent, BatchAgent) else agent, file)
     return file.getvalue()
 
 

@@ -64,6 +64,11 @@ def _merit(result: Evaluation) -> tuple[float, float]:
     return result.mean_return, -result.mean_length
 
 
+def save_whole(agent: Any, path: str | PathLike[str]) -> None:
+    """For training to go on from, so with the examples of an agent that gathers them."""
+    agent.save(path, **({"examples": True} if hasattr(agent, "without_examples") else {}))
+
+
 class Checkpoint:
     """Saves the agent to `path` every `every` steps and when training ends. Makes its folder.
 
@@ -80,7 +85,7 @@ class Checkpoint:
         """Save now. A file that another program holds open, as Windows allows, can wait."""
         self._unsaved = None
         try:
-            state.agent.save(self._path)
+            save_whole(state.agent, self._path)
         except PermissionError as error:
             if not (Path(self._path).exists() and access(Path(self._path).parent, W_OK)):
                 raise  # waiting will not mend this
@@ -89,13 +94,13 @@ class Checkpoint:
 
     def _rescue(self, state: TrainingState) -> None:
         self._unsaved = None
-        state.agent.save(self._path)
+        save_whole(state.agent, self._path)
 
     def close(self) -> None:
         """Make up for a skipped save, or fail. `train` calls this."""
         agent, self._unsaved = self._unsaved, None
         if agent is not None:
-            agent.save(self._path)
+            save_whole(agent, self._path)
 
 
 class TensorBoard:

@@ -3,6 +3,7 @@
 import copy
 import pickle
 import zipfile
+from functools import partial
 from pathlib import Path
 
 import gymnasium as gym
@@ -16,6 +17,7 @@ from gymlcs.agents.pittsburgh.batch.columns import passing
 from gymlcs.model import records
 from gymlcs.sklearn import RuleClassifier
 from gymlcs.tables import answers, fitting
+from gymlcs.training import Checkpoint
 from gymlcs.training.checks import misfit
 
 RANDOM = np.random.default_rng(0)
@@ -108,19 +110,36 @@ def test_an_earlier_model_opens_whole_and_is_saved_again_without_its_rows(tmp_pa
 
 
 @agents("exstracs", "biohel")
-def test_a_batch_agent_can_be_saved_without_its_examples(name, tmp_path):
+def test_a_batch_agent_of_a_table_is_saved_without_its_examples(name, tmp_path):
     env = gym.make("gymlcs/Dataset-v0", X=X, y=Y)
     agent = agent_class(name)(env.observation_space, env.action_space, seed=0)
     gymlcs.train(agent, env, steps=600, seed=0, progress=False)
-    agent.save(tmp_path / "whole.lcs")
-    agent.save(tmp_path / "rules.lcs", examples=False)
+    agent.save(tmp_path / "whole.lcs", examples=True)
+    agent.save(tmp_path / "rules.lcs")
     assert cells_in(unpacked(tmp_path / "whole.lcs")) > 700
     assert cells_in(unpacked(tmp_path / "rules.lcs")) == 8  # the bounds of the space
     loaded, rows = gymlcs.load(tmp_path / "rules.lcs"), env.unwrapped.encode(X)
     assert loaded.rules() == agent.rules()
     assert (loaded.predict(rows)[0] == agent.predict(rows)[0]).all()
-    gymlcs.train(loaded, env, steps=1100, seed=1, progress=False)
+    with pytest.warns(UserWarning, match="keeps its rules until it has observed 600 again"):
+        gymlcs.train(loaded, env, steps=599, seed=1, progress=False)
+    assert loaded.rules() == agent.rules()
+    gymlcs.train(loaded, env, steps=501, seed=2, progress=False)
+    assert loaded.rules() != agent.rules()
     assert np.mean(loaded.predict(rows)[0] == Y) > 0.8
+
+
+@agents("biohel")
+def test_a_checkpoint_has_the_examples_and_an_experiment_has_none(name, tmp_path, monkeypatch):
+    monkeypatch.setattr("gymlcs.experiments.report.write_report", lambda *_: None)
+    table = partial(gym.make, "gymlcs/Dataset-v0", X=X, y=Y)
+    env, checkpoint = table(), Checkpoint(tmp_path / "checkpoint.lcs")
+    agent = agent_class(name)(env.observation_space, env.action_space, seed=0)
+    gymlcs.train(agent, env, steps=50, seed=0, callbacks=[checkpoint], progress=False)
+    assert gymlcs.load(tmp_path / "checkpoint.lcs").example_count == agent.example_count > 0
+    gymlcs.compare([name], {"table": table}, steps=50, seeds=1, jobs=1, out=tmp_path / "out")
+    [file] = (tmp_path / "out").rglob("*.lcs")
+    assert cells_in(unpacked(file)) == 8
 
 
 NAMED = pd.DataFrame({"size": X[:, 0], "name": [f"secret {n}" for n in range(200)]})
