@@ -28,6 +28,8 @@ class Attribute:
     """Whether `low` and `high` are only the extremes of some rows, and may be outliers."""
     float_type: type[np.floating[Any]] = np.float64
     """What a real value is rounded to as it is read."""
+    floored: bool = False
+    """Whether a whole value also stands for the fractions up to the next."""
 
     @property
     def count(self) -> int:

@@ -15,6 +15,8 @@ from gymlcs.encoding.leaves import Leaf
 
 AS_DECLARED, WHOLE, TWO_VALUES, LEFT_OUT = "as declared", "whole", "two values", "left out"
 """The `feature_kinds` of a space. Saved files hold these words."""
+_FLOAT32 = 2.0**-23
+"""A fraction is still the same number after it has been kept in single precision."""
 
 
 def stand_ins(count: int) -> list[str]:
@@ -51,24 +53,31 @@ class FeatureKinds:
         for at in self.left_out:
             self.attributes[at] = Attribute(attributes[at].name, 0, 0)
         for at in self.whole:
-            self.attributes[at] = replace(attributes[at], integer=True, sampled=True)
+            self.attributes[at] = replace(attributes[at], integer=True, sampled=True, floored=True)
         for at in self.pairs:
             self.attributes[at] = _as_symbol(attributes[at])
         ends = [(attributes[at].low, attributes[at].high) for at in self.pairs]
         self._low, self._high = np.reshape(ends, (-1, 2)).T
         self._middle = self._low / 2 + self._high / 2
+        self._slack = [np.where(it % 1, np.abs(it) * _FLOAT32, 0) for it in (self._low, self._high)]
         self._first = np.array([self.attributes[at].low for at in self.pairs])
 
     def __bool__(self) -> bool:
         return bool(len(self.left_out) or len(self.whole) or len(self.pairs))
 
     def read(self, rows: NDArray[np.float64]) -> None:
-        """In place, a number becomes the nearest that its column holds."""
+        """In place, so that a printed test is true of the number as it was given.
+
+        A fraction is rounded down, since whole tests print as `>= 60` and `< 60`. A third number
+        in a column of two is missing.
+        """
         if len(self.whole):
-            rows[..., self.whole] = np.floor(rows[..., self.whole] + 0.5)
+            rows[..., self.whole] = np.floor(rows[..., self.whole])
         if len(self.pairs):
             given = rows[..., self.pairs]
-            codes = self._first + (given > self._middle)
+            is_low = np.abs(given - self._low) <= self._slack[0]
+            is_high = np.abs(given - self._high) <= self._slack[1]
+            codes = np.where(is_low | is_high, self._first + (given > self._middle), np.nan)
             rows[..., self.pairs] = np.where(np.isfinite(given), codes, given)
         if len(self.left_out):
             rows[..., self.left_out] = np.nan
@@ -81,9 +90,14 @@ class FeatureKinds:
         """`read`, as a Python expression for an exported module."""
         if position in self.pairs:
             place = self.pairs.tolist().index(position)
-            return f"{self._first[place]:.0f} + ({value} > {self._middle[place].item()!r})"
+            code = f"{self._first[place]:.0f} + ({value} > {self._middle[place].item()!r})"
+            tests = [
+                f"abs({value} - {end[place].item()!r}) <= {slack[place].item()!r}"
+                for end, slack in zip((self._low, self._high), self._slack, strict=True)
+            ]
+            return f"({code} if {' or '.join(tests)} else None)"
         if position in self.whole:
-            return f"({value} + 0.5) // 1"
+            return f"{value} // 1"
         return "None" if position in self.left_out else value
 
 

@@ -95,7 +95,9 @@ class Reading:
         if not attribute.words:
             return value
         table = dict(enumerate(attribute.words, int(attribute.low)))
-        return f"{self.module.constant('words', table)}[{value}]"
+        words = self.module.constant("words", table)
+        may_be_none = self.module.language.positions[attribute.name] in self.observations.kinds.pairs
+        return f"{words}.get({value})" if may_be_none else f"{words}[{value}]"
 
     def _number(self, attribute: Attribute, leaf: Leaf, number: int) -> str:
         if isinstance(leaf, minigrid.Mission):

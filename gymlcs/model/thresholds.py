@@ -40,6 +40,10 @@ def as_printed(test: Test, attributes: Attributes, *, keep_digits: bool = False)
     if not isinstance(test, Interval):
         return test
     attribute = attributes[test.attribute]
+    if attribute.floored:  # `<= 59` passes 59.6, which only `< 60` says
+        whole = _whole_ends(test)
+        high = whole.high + 1
+        return replace(whole, low=min(whole.low, high), high=high, strict_high=high < math.inf)
     if attribute.integer:
         printed = test if keep_digits else _with_ends(test, np.float64, _whole)
     else:
@@ -57,6 +61,8 @@ def as_meant(test: Test, attributes: Attributes) -> Test:
     if isinstance(test, Earlier):
         return replace(test, test=as_meant(test.test, attributes))
     if isinstance(test, Interval):
+        if attributes[test.attribute].floored:
+            return _whole_ends(test)
         return _with_ends(test, attributes[test.attribute].float_type, _meant)
     return test
 
@@ -73,6 +79,12 @@ def last_passing(high: float, kind: FloatType) -> float:
         return high
     nearest = _rounded(high, kind)
     return nearest if nearest <= high else _next(nearest, -math.inf, kind)
+
+
+def _whole_ends(test: Interval) -> Interval:
+    """The least and the greatest whole number that pass."""
+    low, high = float(np.ceil(test.closed[0])) + 0.0, float(np.floor(test.closed[1]))
+    return replace(test, low=low, high=high, strict_low=False, strict_high=False)
 
 
 def _with_ends(test: Bounded, kind: FloatType, change: Callable[[End, FloatType], End]) -> Any:

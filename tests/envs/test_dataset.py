@@ -208,14 +208,15 @@ def test_the_spaces_and_observations_are_those_of_the_first_release(clinic):
         assert released.numbers(batch, (1,)).tolist() == [[1, 0.4, 5, 30.5]]
 
 
-def test_a_new_agent_reads_each_number_as_the_nearest_of_its_kind(clinic):
+def test_a_new_agent_rounds_fractions_down_and_takes_a_third_number_as_missing(clinic):
     reader, row = Observations(clinic.observation_space), np.zeros(4)
-    batch = clinic.encode([[0.4, 5, 30.5, "P1"], [7, 1, None, "P2"]])
-    expected = [[np.nan, 0, 1, 31], [np.nan, 1, 0, np.nan]]
+    batch = clinic.encode([[0, 5, 30.6, "P1"], [1, -2.5, None, "P2"]])
+    batch["numeric"][1, :2] = 7, 1
+    expected = [[np.nan, 0, 1, 30], [np.nan] * 4]
     np.testing.assert_array_equal(reader.numbers(batch, (2,)), expected)
     assert reader.writer(row)({key: part[0] for key, part in batch.items()})
     np.testing.assert_array_equal(row, expected[0])
-    assert reader.observation(row)["numeric"].tolist() == [0, 5, 31]
+    assert reader.observation(row)["numeric"].tolist() == [0, 5, 30]
 
 
 @pytest.mark.xdist_group("ucs")

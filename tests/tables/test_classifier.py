@@ -374,3 +374,28 @@ def test_the_module_reads_and_refuses_a_number_as_predict_does(model, cell):
             return "refused"
 
     assert answer(exported(model)) == answer(lambda row: model.predict([row])[0])
+
+
+@pytest.mark.filterwarnings("ignore:.*read as missing")
+@pytest.mark.parametrize("codes", [(0, 1), (0.1, 5)])
+@pytest.mark.parametrize("max_rules", [None, 4])
+def test_a_printed_rule_is_true_of_the_raw_row(codes, max_rules):
+    table = pd.DataFrame([(a, s) for a in range(40, 80) for s in codes], columns=["age", "smoker"])
+    ill = table["age"].between(50, 59) & (table["smoker"] == codes[1])
+    model = RuleClassifier(max_rules=max_rules, random_state=0).fit(table, ill)
+    predict, texts = exported(model), [*map(str, model.rules_)]
+    assert "50 <= age < 60" in "".join(texts) or "age < 50" in "".join(texts)
+
+    def by_hand(text, row):
+        tests = text.partition("IF ")[2].partition(" THEN")[0] or "anything"
+        return eval(tests.replace(" AND ", " and ").replace(" is ", " == "), row | {"anything": 1})
+
+    for age in 49.4, 49.6, 50, 59.4, 59.6, 60:
+        for smoker in *codes, 9, -1:
+            row = {"age": age, "smoker": smoker}
+            answer = model.explain(row)
+            assert {*map(str, answer.rules)} == {it for it in texts if by_hand(it, row)}
+            assert predict(row) == answer.label
+    single = table.astype(np.float32)
+    assert (model.predict(single) == model.predict(table)).all()
+    assert [*map(predict, single.to_numpy())] == list(model.predict(table))
