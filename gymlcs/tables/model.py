@@ -18,7 +18,7 @@ from gymlcs.tables import answers, cells
 from gymlcs.tables.answers import Floats, Ints
 from gymlcs.tables.description import Description, plain_label
 from gymlcs.tables.export import table_module
-from gymlcs.tables.table import check_header, features_in, observations_in
+from gymlcs.tables.table import check_header, features_in, observations_in, warn_of_unseen
 
 _RULES_SHOWN = 5
 
@@ -92,7 +92,9 @@ class TableModel:
             )
         by_name = dict(zip(header, columns, strict=True))
         used = {name: cells.without(found.missing, by_name[name]) for name in found.used}
-        return observations_in(self.agent.observation_space, used)
+        batch = observations_in(self.agent.observation_space, used)
+        warn_of_unseen(self.agent.language.observations, batch, used)
+        return batch
 
     def actions(self, observations: dict[str, np.ndarray]) -> Ints:
         """Each row's place among the description's classes."""

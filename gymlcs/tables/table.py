@@ -12,6 +12,7 @@ import numpy as np
 from gymnasium import spaces
 
 from gymlcs.encoding.feature_kinds import AS_DECLARED, LEFT_OUT, TWO_VALUES, WHOLE, stand_ins
+from gymlcs.encoding.observations import Observations
 from gymlcs.envs.base import named, numbered, refusal
 from gymlcs.tables import cells
 from gymlcs.tables.cells import COMMA_NUMBER, number
@@ -154,7 +155,10 @@ class Table:
         if len(columns) != len(self.names):
             raise refusal("the number of columns in X", str(len(self.names)), len(columns))
         by_name = dict(zip(self.names, columns, strict=True))
-        return observations_in(self.space, by_name, self._words)
+        batch = observations_in(self.space, by_name, self._words)
+        used = {name: it for name, it in by_name.items() if name not in self.left_out}
+        warn_of_unseen(Observations(self.space), batch, used)
+        return batch
 
     def _space(self, columns: dict[str, _Column], rounded: bool) -> spaces.Dict:
         words = self._words | {
@@ -293,6 +297,22 @@ def observations_in(
         parts["numeric"] = np.where(np.isnan(numbers), box.low, numbers)
         gaps.append(np.isnan(numbers))
     return dict(sorted({**parts, "missing": np.hstack(gaps).astype(np.int8)}.items()))
+
+
+def warn_of_unseen(
+    reader: Observations, batch: dict[str, np.ndarray], columns: Mapping[str, np.ndarray]
+) -> None:
+    """Once for all the cells of these columns that hold a value, and yet are read as missing."""
+    gaps, causes = np.isnan(reader.numbers(batch, (len(batch["missing"]),))), []
+    words = words_in(reader.space)
+    for name, rows in zip(features_in(reader.space), gaps.T, strict=True):
+        if name in columns and rows.any():
+            lost = columns[name][rows]
+            lost = lost if name in words else cells.numbers_of(lost, name)
+            if unseen := cells.distinct_values(lost):
+                causes.append(f"{name!r} has the unseen {listed(unseen)}")
+    if causes:
+        warnings.warn(f"{'; '.join(causes)}, read as missing", stacklevel=4)
 
 
 def check_header(header: list[str], expected: list[str], optional: Iterable[str] = ()) -> None:

@@ -89,7 +89,8 @@ def test_a_split_keeps_the_spaces_and_asks_only_its_rows(rows):
 
 
 def test_new_rows_keep_their_numbers_and_unknown_categories_are_missing():
-    batch = make(categorical=[2]).encode([[90, "formerly", 1]])
+    with pytest.warns(UserWarning, match="unseen 'formerly'"):
+        batch = make(categorical=[2]).encode([[90, "formerly", 1]])
     assert as_lists(batch) == {"categorical": [[0, 0]], "missing": [[1, 0, 0]], "numeric": [[90]]}
 
 
@@ -200,7 +201,8 @@ def test_the_spaces_and_observations_are_those_of_the_first_release(clinic):
     described = portable.describe(clinic.observation_space)
     for _, part in described["parts"]:
         part.pop("feature_kinds", None)
-    batch = clinic.encode([[0.4, 5, 30.5, "P1"]])
+    with pytest.warns(UserWarning, match=r"^'flag' has the unseen 0\.4, read as missing"):
+        batch = clinic.encode([[0.4, 5, 30.5, "P1"]])
     for released in (
         Observations(portable.rebuild(described)),
         Observations(clinic.observation_space, legacy_reading=True),

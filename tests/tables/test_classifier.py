@@ -118,9 +118,18 @@ def test_a_missing_or_extra_column_is_named(model):
 
 def test_an_unseen_category_and_a_marker_count_as_missing(any_model):
     gaps = any_model.predict_proba(NEW.assign(complications=None, age=np.nan))
-    assert (any_model.predict_proba(NEW.assign(complications="Odd", age=-999)) == gaps).all()
+    with pytest.warns(UserWarning, match="'complications' has the unseen 'Odd', read as missing"):
+        assert (any_model.predict_proba(NEW.assign(complications="Odd", age=-999)) == gaps).all()
     assert (any_model.predict_proba(NEW.assign(complications="?", age=" ?")) == gaps).all()
     assert (any_model.predict_proba(NEW) != gaps).any()
+
+
+def test_each_call_names_all_unseen_values_in_one_warning(model):
+    odd = NEW.assign(complications="mild", smoker=9)
+    for call in model.predict, lambda it: model.score(it, NEW_Y), lambda it: model.explain(it[:1]):
+        with pytest.warns(UserWarning, match="unseen 'mild'; 'smoker' has the unseen 9") as notices:
+            call(odd)
+        assert len(notices) == 1
 
 
 def awkward_rows():
@@ -132,6 +141,7 @@ def awkward_rows():
     return [text, odd, NEW.assign(complications="Odd", age=-999.0), NEW.assign(age="?")]
 
 
+@pytest.mark.filterwarnings("ignore:.*read as missing")
 def test_saved_pickled_and_exported_it_scores_raw_rows(any_model, tmp_path):
     any_model.save(tmp_path / "model.lcs")
     loaded, predict = gymlcs.load(tmp_path / "model.lcs"), exported(any_model)

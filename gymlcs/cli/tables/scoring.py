@@ -2,7 +2,6 @@
 
 import sys
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -35,7 +34,6 @@ def scored(
         shares = model.probabilities(model.encode(plain[found.used]))
     actions = shares.argmax(axis=1)
     answers = [str(found.classes[action]) for action in actions]
-    _note_unseen(model, plain)
     if found.target in rows:
         _note_accuracy(model, cells.without(found.missing, rows[found.target].to_numpy()), actions)
     header = [*rows, f"predicted {found.target or 'class'}"]
@@ -43,13 +41,6 @@ def scored(
     parts = zip(rows.to_numpy().tolist(), answers, shares.round(4).tolist(), strict=True)
     lines = ([*given, answer, *chances] for given, answer, chances in parts)
     return csv_files.written([header, *lines], dialect)
-
-
-def _note_unseen(model: TableModel, rows: Any) -> None:
-    for name, words in words_in(model.agent.observation_space).items():
-        column = cells.without(model.description.missing, rows[name].to_numpy())
-        if unseen := cells.distinct_values(column[cells.codes_of(column, words) < 0]):
-            show_warning(f"{name!r} has the unseen {listed(unseen)}, read as missing")
 
 
 def _note_accuracy(model: TableModel, labels: np.ndarray, actions: Ints) -> None:
