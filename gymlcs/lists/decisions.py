@@ -28,6 +28,12 @@ class Decisions:
     register_bits: int
     always_write: bool
 
+    def at(self, steps: NDArray[np.int64]) -> "Decisions":
+        """These steps, each of which must be an episode of its own."""
+        arrays = {name: it for name, it in vars(self).items() if isinstance(it, np.ndarray)}
+        chosen: dict[str, Any] = {name: it[steps] for name, it in arrays.items()}
+        return replace(self, **chosen)
+
     def follow_from_inputs(self) -> bool:
         situations = np.column_stack([self.inputs, self.legal])
         taken: dict[bytes, int] = {}

@@ -4,6 +4,7 @@ import unicodedata
 import zipfile
 from pathlib import Path
 
+import gymnasium as gym
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,11 +15,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import gymlcs
-from gymlcs.agents import UCS
+from gymlcs.agents import UCS, RuleList
 from gymlcs.sklearn import RuleClassifier
 from gymlcs.tables import answers, cells
 from gymlcs.tables.model import TableModel
 from gymlcs.tables.shortening import shortened
+from gymlcs.tables.table import Table
 from tests.tables.patients import LEFT_OUT, patients
 
 pytestmark = [
@@ -409,3 +411,16 @@ def test_a_printed_rule_is_true_of_the_raw_row(codes, max_rules):
     single = table.astype(np.float32)
     assert (model.predict(single) == model.predict(table)).all()
     assert [*map(predict, single.to_numpy())] == list(model.predict(table))
+
+
+def test_a_short_list_keeps_a_rare_class_and_gives_it_its_true_weight():
+    x = np.arange(30_000.0)
+    labels = np.select([x < 6, x < 29_960], [2, 0], 1)
+    space = Table(x[:, None], feature_names=["x"]).space
+    text = "IF x < 6 THEN 2\nELSE IF x >= 29960 THEN 1\nELSE 0"
+    agent = RuleList.from_text(text, space, gym.spaces.Discrete(3))
+    for seed in range(4):
+        random = np.random.default_rng(seed)
+        for size, classes in (3, {0, 1, 2}), (2, {0, 1}):
+            short = shortened(agent, x[:, None], labels, size, random)
+            assert {*answers.decisions(short, x[:, None])[0]} == classes
