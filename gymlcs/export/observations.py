@@ -96,7 +96,9 @@ class Reading:
             return value
         table = dict(enumerate(attribute.words, int(attribute.low)))
         words = self.module.constant("words", table)
-        may_be_none = self.module.language.positions[attribute.name] in self.observations.kinds.pairs
+        may_be_none = (
+            self.module.language.positions[attribute.name] in self.observations.kinds.pairs
+        )
         return f"{words}.get({value})" if may_be_none else f"{words}[{value}]"
 
     def _number(self, attribute: Attribute, leaf: Leaf, number: int) -> str:

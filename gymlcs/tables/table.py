@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium import spaces
 
+from gymlcs.encoding.attributes import MAX_ATTRIBUTES
 from gymlcs.encoding.feature_kinds import AS_DECLARED, LEFT_OUT, TWO_VALUES, WHOLE, stand_ins
 from gymlcs.encoding.observations import Observations
 from gymlcs.envs.base import named, numbered, refusal
@@ -157,7 +158,8 @@ class Table:
         by_name = dict(zip(self.names, columns, strict=True))
         batch = observations_in(self.space, by_name, self._words)
         used = {name: it for name, it in by_name.items() if name not in self.left_out}
-        warn_of_unseen(Observations(self.space), batch, used)
+        if len(self.names) <= MAX_ATTRIBUTES:  # or no agent of ours reads it
+            warn_of_unseen(Observations(self.space), batch, used)
         return batch
 
     def _space(self, columns: dict[str, _Column], rounded: bool) -> spaces.Dict:

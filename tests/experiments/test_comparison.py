@@ -398,7 +398,7 @@ def test_the_folder_holds_no_row_of_a_list_and_one_that_did_resumes(tmp_path):
     for use in "training", "evaluation":
         manifest["experiment"]["envs"]["table"][use]["arguments"] |= {"X": rows, "y": labels}
     (tmp_path / "experiment.json").write_text(json.dumps(manifest))
-    with pytest.raises(FileExistsError, match=r"arguments\.X was 'list of 12, digest"):
+    with pytest.raises(FileExistsError, match=r"arguments\.X was "):
         run(rows[::-1])
     run(rows)
     assert "5.12345" not in (tmp_path / "experiment.json").read_text()

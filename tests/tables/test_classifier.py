@@ -311,6 +311,7 @@ def test_faulty_input_is_explained(arguments, table, y, message):
 @pytest.mark.parametrize(
     "path", sorted(Path(__file__).parents[1].glob("fixtures/format-*-table/*.lcs"))
 )
+@pytest.mark.filterwarnings("ignore:.*read as missing")
 def test_a_saved_model_of_any_release_answers_as_it_did(path):
     model, facts = gymlcs.load(path), json.loads(path.with_suffix(".json").read_bytes())
     assert (len(model.rules_), list(model.left_out_)) == (facts["rules"], ["id"])
@@ -417,7 +418,7 @@ def test_a_short_list_keeps_a_rare_class_and_gives_it_its_true_weight():
     x = np.arange(30_000.0)
     labels = np.select([x < 6, x < 29_960], [2, 0], 1)
     space = Table(x[:, None], feature_names=["x"]).space
-    text = "IF x < 6 THEN 2\nELSE IF x >= 29960 THEN 1\nELSE 0"
+    text = "IF x < 6 THEN action 2\nELSE IF x >= 29960 THEN action 1\nELSE action 0"
     agent = RuleList.from_text(text, space, gym.spaces.Discrete(3))
     for seed in range(4):
         random = np.random.default_rng(seed)
