@@ -44,7 +44,7 @@ class BatchAgent(CompiledAgent):
         By default they are kept, unless the agent has the observation space of a table.
         """
         if examples is None:
-            examples = not _is_of_a_table(self.observation_space)
+            examples = not is_of_a_table(self.observation_space)
         archive.save(self if examples else self.without_examples(), path)
 
     @property
@@ -117,7 +117,7 @@ class _GuardedBatchInterface(_BatchInterface, GuardedInterface):
     pass
 
 
-def _is_of_a_table(space: Any) -> bool:
+def is_of_a_table(space: Any) -> bool:
     """By its parts, since the first release's had no `feature_kinds`."""
     parts = set(space.spaces) if isinstance(space, spaces.Dict) else set()
     return "missing" in parts and bool(parts & {"categorical", "numeric"})

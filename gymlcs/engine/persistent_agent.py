@@ -1,7 +1,9 @@
 """What lets a built-in agent be saved, pickled and copied."""
 
 from os import PathLike
-from typing import Any
+from typing import Any, Self
+
+import numpy as np
 
 from gymlcs.compiled import Struct
 from gymlcs.compiled.migration import SavedState
@@ -26,6 +28,16 @@ class PersistentAgent(Agent):
 
     def save(self, path: str | PathLike[str]) -> None:
         archive.save(self, path)
+
+    def _without_latest_observations(self) -> Self:
+        """A copy with the same answers. Its episode and the samples for its scale show rows."""
+        state = self.__getstate__()
+        arrays = state["arrays"]
+        arrays.update({n: np.zeros_like(it) for n, it in arrays.items() if ".scale.extremes." in n})
+        arrays.update(snapshot(self._learner.new_episode(), "episode"))
+        copy = type(self).__new__(type(self))
+        copy.__setstate__(state)
+        return copy
 
     def _saved_structs(self) -> dict[str, Struct]:
         return {"learner": self._learner, "episode": self._interface.episode}

@@ -14,7 +14,7 @@ from gymnasium import Env
 from numba.core import event
 
 from gymlcs.engine import archive
-from gymlcs.engine.batch_agent import BatchAgent
+from gymlcs.engine.batch_agent import BatchAgent, is_of_a_table
 from gymlcs.envs.starts import exhaustive_starts, whole_passes
 from gymlcs.experiments.baselines import Algorithm, Fixed
 from gymlcs.experiments.files_used import FilesUsed, watching
@@ -106,8 +106,13 @@ class _Clock(event.Listener):
 
 
 def _saved(agent: Any) -> bytes:
+    """A folder is handed on, and no run goes on from its agents, so they need no rows."""
+    if isinstance(agent, BatchAgent):
+        agent = agent.without_examples()
+    elif is_of_a_table(agent.observation_space):
+        agent = agent._without_latest_observations()
     file = io.BytesIO()
-    archive.write(agent.without_examples() if isinstance(agent, BatchAgent) else agent, file)
+    archive.write(agent, file)
     return file.getvalue()
 
 

@@ -14,6 +14,7 @@ import pytest
 import gymlcs
 from gymlcs.agents import agent_class
 from gymlcs.agents.pittsburgh.batch.columns import passing
+from gymlcs.experiments import execution
 from gymlcs.model import records
 from gymlcs.sklearn import RuleClassifier
 from gymlcs.tables import answers, fitting
@@ -166,3 +167,16 @@ def test_an_agent_of_a_dataset_holds_no_word_of_a_left_out_column(name, tmp_path
 @pytest.mark.filterwarnings("ignore:left out of the rules")
 def test_nor_does_the_list_of_a_log(tmp_path):
     check_holds_no_name(gymlcs.imitate(NAMED.assign(action=X[:, 0] > 1), seed=0), tmp_path)
+
+
+@agents("ucs", "xcs")
+def test_nor_does_an_experiment_keep_the_latest_rows_of_other_agents(name, tmp_path):
+    env = gym.make("gymlcs/Dataset-v0", X=X, y=Y)
+    agent = agent_class(name)(env.observation_space, env.action_space, seed=0)
+    gymlcs.train(agent, env, steps=500, seed=0, progress=False)
+    (file := tmp_path / "agent.lcs").write_bytes(execution._saved(agent))
+    assert cells_in(unpacked(file)) == 8  # the bounds of the space
+    loaded, rows = gymlcs.load(file), env.unwrapped.encode(X)
+    assert loaded.rules() == agent.rules()
+    assert (loaded.predict(rows)[0] == agent.predict(rows)[0]).all()
+    gymlcs.train(loaded, env, steps=100, seed=1, progress=False)
