@@ -308,6 +308,6 @@ def test_a_missing_value_fails_a_test():
     agent = make(ExSTraCS, env)
     conditions = {"heat": [38, None]}, {"cough": "yes"}
     agent.set_rules([{"condition": it, "action": 1, "vote": 2} for it in conditions])
-    for row, vote in ([39, "yes"], 4), ([None, "yes"], 2), ([39, None], 2), ([None, None], 0):
+    for row, vote in ([39.1, "yes"], 4), ([None, "yes"], 2), ([39.1, None], 2), ([None, None], 0):
         observation = {key: part[0] for key, part in env.unwrapped.encode([row]).items()}
         assert np.nan_to_num(agent.explain(observation).values[1]) == vote
