@@ -106,6 +106,11 @@ class Scale(Struct):
         return self.seen < self.new_until
 
     @kernel
+    def is_guess(self, d: int) -> bool:
+        """Whether a dimension has no bounds, and its first observations are still coming in."""
+        return self.declared_radius[d] == math.inf and self.seen <= _KNOWN_AFTER
+
+    @kernel
     def note_step(self, terminated: bool) -> None:
         self.endings = self.endings + 1 if terminated else 0
 

@@ -85,3 +85,23 @@ def test_it_learns_iris(preset):
     env = gym.make("gymlcs/Dataset-v0", X=X[::2], y=y[::2])
     gymlcs.train(agent := make(FuzzyUCS, env, preset=preset), env, steps=5_000, seed=0)
     assert np.mean(agent.predict(env.unwrapped.encode(X[1::2]))[0] == y[1::2]) > 0.9
+
+
+@pytest.mark.parametrize("bound", [1e4, np.inf])
+def test_given_rules_outlast_a_new_scale(bound, tmp_path):
+    space, given = spaces.Box(-bound, bound, (1,), float), {"x[0]": ["very small", "very large"]}
+    agent = FuzzyUCS(space, spaces.Discrete(2), seed=0, ga_threshold=10**6)
+    agent.set_rules([{"condition": given, "action": 1, "experience": 1e6}])
+    values = np.random.default_rng(0).normal(50, 1, (3000, 1))
+    for value in values[:64]:
+        teach(agent, value, 0)
+    peaks = agent.term_peaks()
+    assert peaks["x[0]"]["medium"] == pytest.approx(0 if bound < np.inf else 50, abs=1)
+    agent.save(tmp_path / "agent.lcs")
+    agent = gymlcs.load(tmp_path / "agent.lcs")
+    for value in values:
+        teach(agent, value + 100, 0)
+    assert agent.term_peaks() == peaks
+    assert any(rule.experience >= 1e6 for rule in agent.rules())
+    agent.set_rules([])
+    assert agent.term_peaks()["x[0]"]["medium"] == pytest.approx(150, abs=1)

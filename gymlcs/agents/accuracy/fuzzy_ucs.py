@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from gymlcs.agents.accuracy.xcs.equations import deletion_vote
 from gymlcs.compiled import Floats, Floats2D, Ints, Struct, kernel, require
+from gymlcs.compiled.migration import Migrations, add
 from gymlcs.encoding.extremes import RunningRange
 from gymlcs.encoding.layout import Percept
 from gymlcs.encoding.scale import Scale
@@ -45,8 +46,11 @@ class Terms(Struct):
     """For the percept last given to `attend`: the lower of each value's two terms."""
     share_above: Floats
     """Its membership of the upper one, or NaN if the value is missing."""
+    fixed: bool
+    """Rules were given in these words, so the words keep their meaning."""
 
-    saved = ["peaks"]
+    saved = ["peaks", "fixed"]
+    migrations = Migrations("terms", add("fixed"))
 
     def __init__(self, scale: Scale) -> None:
         dimensions = len(scale.centre)
@@ -61,6 +65,8 @@ class Terms(Struct):
     def follow_scale(self) -> None:
         scale = self.scale
         for d in range(len(self.peaks)):
+            if self.fixed and not scale.is_guess(d):
+                continue
             if scale.squashed[d]:
                 reach = _UNBOUNDED_REACH * scale.radius[d]
             else:  # the range of a whole number has a margin of a half
@@ -182,7 +188,7 @@ class FuzzyLearner(RuleLearner):
     def rescaled(self) -> None:
         """On a new scale the words mean something else, and so would the rules."""
         self.terms.follow_scale()
-        if self.layout.scale.is_new():
+        if self.layout.scale.is_new() and not self.terms.fixed:
             self.delete_all()
 
     # Inference
@@ -475,6 +481,13 @@ class FuzzyUCS(RuleAgent):
         """What the words mean: for each ordered attribute, the value that fits each term best."""
         rows = zip(self._ordered(), self._learner.terms.peaks.tolist(), strict=True)
         return {name: dict(zip(TERMS, peaks, strict=True)) for name, peaks in rows}
+
+    def _set_records(self, records: list[Mapping[str, Any]]) -> None:
+        super()._set_records(records)
+        terms = self._learner.terms
+        was_fixed, terms.fixed = terms.fixed, self._learner.population.size > 0
+        if was_fixed and not terms.fixed:
+            terms.follow_scale()
 
     def _ordered(self) -> list[str]:
         return [attribute.name for attribute in self.language.attributes if attribute.ordered]
