@@ -20,6 +20,8 @@ REWARD_BLOCK = 64
 """So rewards reach back 4,096 steps, and one that comes every 1,000 steps is no outlier."""
 _FREAK = 100.0
 """A reward is in doubt if it is so many times the size of any before."""
+_STAND_IN = 2.0
+"""It is then learned as so many times that size: the best or worst yet, but too small to harm."""
 
 
 class Extremes(Struct):
@@ -125,19 +127,17 @@ class RunningRange(Struct):
 
 
 class FreakRewards(Struct):
-    """Holds back a reward that dwarfs all before it, until a second one shows that it was no slip.
+    """Cuts down a reward that dwarfs all before it, until a second one shows that it was no slip.
 
-    Learned even once, it would stay in means, step sizes and replayed steps for good.
+    Learned in full even once, it would stay in means, step sizes and replayed steps for good.
     """
 
     enabled: bool
     largest: float
     """The size of the largest reward that was believed."""
     doubted: float
-    latest: float
-    """The last reward that was believed, which stands in for one that is not."""
 
-    saved = ["largest", "doubted", "latest"]
+    saved = ["largest", "doubted"]
 
     def __init__(self, enabled: bool) -> None:
         self.enabled = enabled
@@ -151,9 +151,9 @@ class FreakRewards(Struct):
         size = abs(reward)
         if self.enabled and size > _FREAK * max(steps * self.largest, self.doubted) > 0.0:
             self.doubted = size
-        else:
-            self.largest, self.latest = max(self.largest, size), reward
-        return self.latest
+            return math.copysign(_STAND_IN * self.largest, reward)
+        self.largest = max(self.largest, size)
+        return reward
 
 
 def range_from(name: str, lowest: str | None, highest: str | None) -> Step:

@@ -4,7 +4,7 @@ import math
 from typing import Any, ClassVar, Generic, Literal, TypeVar, get_args, get_origin
 
 from gymlcs.compiled import Bools, Floats, Struct, kernel
-from gymlcs.compiled.migration import Migrations, add
+from gymlcs.compiled.migration import Migrations, add, drop
 from gymlcs.encoding.extremes import FreakRewards, RunningRange
 from gymlcs.encoding.layout import Layout
 from gymlcs.engine.episode import NO_ACTION, Episode, Task
@@ -46,7 +46,7 @@ class Learner(Struct, Generic[E]):
     freak_rewards: FreakRewards
 
     saved = ["layout", "random", "sampler", "steps", "episodes", "version", "freak_rewards"]
-    migrations = Migrations("learner", add("freak_rewards"))
+    migrations = Migrations("learner", add("freak_rewards"), drop("freak_rewards.latest"))
 
     def __init__(self, task: Task, config: Any) -> None:
         self.task, self.layout, self.actions = task, task.layout, task.actions

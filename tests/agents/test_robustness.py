@@ -58,7 +58,13 @@ def test_a_threshold_is_learned(name, case):
 def test_a_freak_reward_is_believed_only_when_it_comes_again():
     freaks = FreakRewards(True)
     given = [0, 2, -200, 1e6, 3, 9e5, 1e6]
-    assert [freaks.believed(float(it), 1) for it in given] == [0, 2, -200, -200, 3, 9e5, 1e6]
+    assert [freaks.believed(float(it), 1) for it in given] == [0, 2, -200, 400, 3, 9e5, 1e6]
+
+
+@pytest.mark.parametrize(("given", "learned"), [([1, 1, -1000], -2), ([1, 0, 1000], 2)])
+def test_a_first_disaster_or_prize_is_the_worst_or_best_step_yet(given, learned):
+    freaks = FreakRewards(True)
+    assert [freaks.believed(float(it), 1) for it in given][-1] == learned
 
 
 def test_a_last_reward_may_outweigh_all_the_steps_before():
@@ -70,7 +76,7 @@ def test_a_last_reward_may_outweigh_all_the_steps_before():
     "name",
     [pytest.param(it, marks=pytest.mark.xdist_group(it)) for it in ("xcs", "pgcs", "q-learning")],
 )
-def test_one_freak_reward_leaves_no_trace(name):
+def test_one_freak_reward_counts_as_a_modest_one(name):
     def learned(freak):
         steps = itertools.count()
         env = gym.make("CartPole-v1")
@@ -78,7 +84,8 @@ def test_one_freak_reward_leaves_no_trace(name):
         run(agent := make(agent_class(name), env), env, 1500)
         return records(agent)
 
-    assert learned(1e6) == learned(-1e6) == learned(1.0)
+    assert learned(1e6) == learned(2.0)
+    assert learned(-1e6) == learned(-2.0)
 
 
 class EpisodeBits(gym.Wrapper):
