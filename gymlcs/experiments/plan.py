@@ -34,6 +34,7 @@ from gymlcs.experiments.recipe import (
 )
 from gymlcs.model.language import Language
 from gymlcs.training.constrained import constrained_language
+from gymlcs.training.evaluation import default_max_steps
 from gymlcs.training.factories import (
     WithRegistry,
     env_factory,
@@ -227,7 +228,9 @@ def _task(
         measure = find_measure(named) if named else natural_measure(env, constrained)
         optimum = known_optimum(measure, env) if procedure.optimum is None else procedure.optimum
         is_return = measure.name == "return"
-        threshold = stated_target(env, procedure.evaluation_max_steps) if is_return else None
+        cap = procedure.evaluation_max_steps or default_max_steps(normalised(env))
+        procedure = procedure.model_copy(update={"evaluation_max_steps": cap})
+        threshold = stated_target(env, cap) if is_return else None
         exhaustive = procedure.exhaustive is not False and bool(exhaustive_starts(env))
     if procedure.exhaustive and not exhaustive:
         raise ValueError("exhaustive: this environment does not list its starts")

@@ -67,7 +67,7 @@ class Procedure(_Table):
     episodes: Count | None = None
     evaluations: Annotated[Count, Field(le=MAX_EVALUATIONS)] = 10
     evaluation_episodes: Count = 100
-    evaluation_max_steps: Count = 10_000
+    evaluation_max_steps: Count | None = None
     exhaustive: bool | None = None
     measure: MeasureName | None = None
     also: list[MeasureName] = []

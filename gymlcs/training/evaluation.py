@@ -14,7 +14,14 @@ from gymlcs.training.normalise import (
     normalised,
 )
 from gymlcs.training.policies import as_policy
-from gymlcs.training.rollout import Outcome, Rollout
+from gymlcs.training.rollout import Outcome, Rollout, time_limit
+
+_LEAST_CAP = 10_000
+
+
+def default_max_steps(env: Env) -> int:
+    """A cap is for episodes that might never end, so it cuts none that has a time limit."""
+    return max(_LEAST_CAP, time_limit(env))
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +65,7 @@ def evaluate(
     *,
     episodes: int,
     seed: int | None = None,
-    max_steps: int = 10_000,
+    max_steps: int | None = None,
     starts: Sequence[dict[str, Any]] | None = None,
 ) -> Evaluation:
     """Run the greedy policy for `episodes` episodes, through `predict` alone.
@@ -66,12 +73,14 @@ def evaluate(
     `agent` may also be a Stable-Baselines3 model, a function from an observation to an action, or
     an object or module with `predict` or `act`, whose `reset()` is called before each episode.
     Each episode gets its own seed, derived from `seed`, so that all agents meet the same episodes
-    however they act. `starts` are options for `env.reset`, used in turn.
+    however they act. `starts` are options for `env.reset`, used in turn. An episode is cut at
+    `max_steps`: by default 10,000, or the environment's own time limit if that is longer.
     """
     check_agent("evaluate", agent)
     world = normalised(env)
     policy = as_policy(agent, world)
     check_fit(policy, world)
+    max_steps = default_max_steps(world) if max_steps is None else max_steps
     episodes, max_steps = count("episodes", episodes), count("max_steps", max_steps)
     seeds = None if seed is None else np.random.SeedSequence(seed).generate_state(episodes)
     outcomes = []

@@ -1,6 +1,8 @@
 """The one loop in which a policy plays an episode without learning."""
 
+import math
 from collections.abc import Iterator
+from numbers import Real
 from typing import Any, NamedTuple, Protocol
 
 import gymnasium as gym
@@ -15,6 +17,15 @@ from gymlcs.training.normalise import (
     one_action,
     plain_reward,
 )
+
+_TIME_LIMIT = "_max_episode_steps"
+"""Of Gymnasium's `TimeLimit`. An environment that is not registered has no spec to tell it."""
+
+
+def time_limit(env: gym.Env) -> int:
+    """The steps after which the environment says that it cuts an episode, or 0."""
+    limit = env.has_wrapper_attr(_TIME_LIMIT) and env.get_wrapper_attr(_TIME_LIMIT)
+    return math.ceil(float(limit)) if isinstance(limit, Real) and math.isfinite(limit) else 0
 
 
 class Predicts(Protocol):

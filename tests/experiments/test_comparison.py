@@ -359,6 +359,12 @@ def test_a_registered_threshold_is_the_target_only_of_its_own_task(env, options,
     assert compare([Stubborn], {"it": env}, steps=1, **options).summary[0]["target"] == target
 
 
+def test_an_episode_is_scored_up_to_its_own_time_limit():
+    env = partial(gym.make, "CliffWalking-v1", max_episode_steps=10_050)
+    once = {"steps": 1, "seeds": 1, "evaluations": 1, "evaluation_episodes": 1}
+    assert compare([Stubborn], {"it": env}, **once).records[-1]["mean_length"] == 10_050
+
+
 def test_exploit_trials_that_have_stopped_are_missing():
     def recorded(agent, **options):
         result = compare({"it": agent}, ["gymlcs/Multiplexer11-v0"], seeds=1, **options)

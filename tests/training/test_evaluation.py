@@ -30,6 +30,18 @@ def test_a_policy_that_bumps_a_wall_is_capped_and_says_so():
     assert "2 capped at 30 steps" in str(result)
 
 
+def test_the_default_cap_yields_to_a_longer_time_limit():
+    def played(env, **how):
+        result = gymlcs.evaluate(lambda _: 0, env, episodes=1, **how)
+        return result.mean_length, result.capped
+
+    endless = gym.make("CliffWalking-v1")
+    year = gym.wrappers.TimeLimit(endless.unwrapped, 35_040)
+    assert played(endless) == (10_000, 1)
+    assert played(year) == (35_040, 0)
+    assert played(year, max_steps=50) == (50, 1)
+
+
 def test_an_episode_that_ends_at_the_cap_is_not_capped():
     env = Countdown(3)
     assert gymlcs.evaluate(make(Tabular, env), env, episodes=1, max_steps=3).capped == 0
