@@ -64,7 +64,7 @@ def train(
         with stoppable() as stop:
             callbacks: list[Any] = [stop]
             if out:
-                callbacks.append(Checkpoint(out, every=checkpoint_every))
+                callbacks.append(Checkpoint(out, every=checkpoint_every, back_up=False))
                 if not (source and source.resolve() == out.resolve()):
                     output.make_room(out)  # a forgotten --resume loses nothing
                 save_whole(agent, out)  # a failure to save should not wait for the training

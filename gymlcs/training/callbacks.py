@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from gymnasium import Env
 
+from gymlcs import atomic
 from gymlcs.training.checks import count
 from gymlcs.training.evaluation import Evaluation, evaluate
 from gymlcs.training.normalise import normalised
@@ -72,12 +73,15 @@ def save_whole(agent: Any, path: str | PathLike[str]) -> None:
 class Checkpoint:
     """Saves the agent to `path` every `every` steps and when training ends. Makes its folder.
 
-    It also saves when an error or Ctrl-C ends the training.
+    It also saves when an error or Ctrl-C ends the training. A file that was there before the
+    first save is kept as NAME.bak, or NAME.bak2 and so on, unless `back_up` is false.
     """
 
-    def __init__(self, path: str | PathLike[str], *, every: int = 50_000) -> None:
+    def __init__(
+        self, path: str | PathLike[str], *, every: int = 50_000, back_up: bool = True
+    ) -> None:
         self.every = count("every", every)
-        self._path = path
+        self._path, self._owes_copy = path, back_up
         self._unsaved: Agent | None = None
         Path(path).parent.mkdir(parents=True, exist_ok=True)
 
@@ -85,6 +89,7 @@ class Checkpoint:
         """Save now. A file that another program holds open, as Windows allows, can wait."""
         self._unsaved = None
         try:
+            self._keep_earlier()
             save_whole(state.agent, self._path)
         except PermissionError as error:
             if not (Path(self._path).exists() and access(Path(self._path).parent, W_OK)):
@@ -92,7 +97,14 @@ class Checkpoint:
             self._unsaved = state.agent
             warnings.warn(f"a checkpoint is skipped, and training goes on: {error}", stacklevel=2)
 
+    def _keep_earlier(self) -> None:
+        """A script that is run again must not destroy the agent that it trained before."""
+        if self._owes_copy:
+            atomic.back_up(Path(self._path))
+            self._owes_copy = False
+
     def _rescue(self, state: TrainingState) -> None:
+        self._keep_earlier()
         self._unsaved = None
         save_whole(state.agent, self._path)
 
@@ -100,6 +112,7 @@ class Checkpoint:
         """Make up for a skipped save, or fail. `train` calls this."""
         agent, self._unsaved = self._unsaved, None
         if agent is not None:
+            self._keep_earlier()
             save_whole(agent, self._path)
 
 

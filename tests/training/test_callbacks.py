@@ -1,4 +1,5 @@
 import struct
+from contextlib import suppress
 
 import gymnasium as gym
 import pytest
@@ -48,6 +49,21 @@ def test_an_id_is_refused_before_training():
 def test_a_checkpoint_makes_its_folder(tmp_path):
     Checkpoint(tmp_path / "new/deep/agent.lcs")
     assert (tmp_path / "new/deep").is_dir()
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_a_checkpoint_keeps_one_copy_of_an_earlier_run(tmp_path, fails):
+    class Saving(Tabular):
+        def save(self, path):
+            path.write_text("new")
+
+    (path := tmp_path / "agent.lcs").write_text("old")
+    divisors = iter([1, 1, not fails, *[1] * 6])
+    env = gym.wrappers.TransformReward(Countdown(), lambda reward: reward / next(divisors))
+    with suppress(ZeroDivisionError):
+        gymlcs.train(make(Saving, env), env, steps=9, callbacks=[Checkpoint(path, every=4)])
+    found = {file.name: file.read_text() for file in tmp_path.iterdir()}
+    assert found == {"agent.lcs": "new", "agent.lcs.bak": "old"}
 
 
 def test_checkpoints_are_periodic_and_final():
