@@ -10,6 +10,7 @@ from gymnasium import spaces
 
 import gymlcs
 from gymlcs.agents import ACS2
+from gymlcs.agents.anticipatory import planning
 from tests.agents.worlds import Sampler, make, records, run
 
 THREE = spaces.MultiDiscrete([3, 3, 3])
@@ -244,6 +245,31 @@ def test_a_plan_prefers_a_rewarded_end_and_an_empty_model_has_none():
     assert by_hand(hole, rule("0##", "1##", action=1, quality=1), prize).plan([0, 0, 0]) == [1, 0]
     assert by_hand(hole).plan([0, 0, 0]) == [0]
     assert by_hand().plan([0, 0, 0]) is by_hand().anticipate([0, 0, 0], 0) is None
+
+
+def test_a_plan_that_meets_its_limit_does_not_settle_for_a_hole(monkeypatch):
+    hole = rule("0##", quality=1) | {"effect": {"terminated": True, "reward_sign": -1}}
+    prize = rule("2##", quality=1) | {"effect": {"terminated": True, "reward_sign": 1}}
+    way = [rule(f"{at}##", f"{at + 1}##", action=1, quality=1) for at in (0, 1)]
+    agent = by_hand(hole, prize, *way)
+    monkeypatch.setattr(planning, "MAX_SITUATIONS", 3)
+    assert agent.plan([0, 0, 0]) == [1, 1, 0]
+    monkeypatch.setattr(planning, "MAX_SITUATIONS", 2)
+    assert agent.plan([0, 0, 0], [2, 0, 0]) == [1, 1]
+    with pytest.raises(RuntimeError, match="limit of 2 situations"):
+        agent.plan([0, 0, 0])
+
+
+def test_the_first_step_of_a_plan_keeps_to_the_mask():
+    prize = {"condition": {}, "quality": 1, "effect": {"terminated": True, "reward_sign": 1}}
+    rules = prize | {"action": 0}, prize | {"action": 1}
+    agent = by_hand(*rules)
+    assert agent.plan([0, 0, 0], info={"action_mask": np.int8([0, 1])}) == [1]
+    assert agent.plan([0, 0, 0]) == [0]
+    with pytest.raises(ValueError, match="allows no action"):
+        agent.plan([0, 0, 0], info={"action_mask": np.int8([0, 0])})
+    agent = by_hand(*rules, space=spaces.Dict(x=THREE, action_mask=spaces.MultiBinary(2)))
+    assert agent.plan({"x": [0, 0, 0], "action_mask": np.int8([0, 1])}) == [1]
 
 
 def test_a_slippery_maze():

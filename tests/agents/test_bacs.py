@@ -10,6 +10,7 @@ from gymnasium import spaces
 
 import gymlcs
 from gymlcs.agents import BACS
+from gymlcs.agents.anticipatory import planning
 from gymlcs.agents.anticipatory.bacs import sequences
 from gymlcs.model.player import Player
 from tests.agents.worlds import make, mean_steps, records, run
@@ -222,6 +223,14 @@ def test_a_plan_takes_the_fewest_actions_and_anticipate_only_single_ones():
     assert (agent.anticipate(0, 0), agent.anticipate(0, 1)) == (None, 4)
     assert by_hand(*rules, constraints="NEVER b IF place is 0").plan(0, 3) is None
     assert by_hand(*rules, constraints="NEVER a IF place is 2").plan(3, 5) == [2, 1]
+
+
+def test_a_plan_minds_the_first_mask_and_owns_up_to_its_limit(monkeypatch):
+    agent = by_hand(rule(0, "abc", 3), rule(0, "b", 4), rule(4, "b", 3))
+    assert agent.plan(0, 3, info={"action_mask": np.int8([1, 0, 1])}) == [0, 1, 2]
+    monkeypatch.setattr(planning, "MAX_SITUATIONS", 2)
+    with pytest.raises(RuntimeError, match="limit of 2 situations"):
+        agent.plan(0, 3)
 
 
 def reaches_food(agent, env, cell):

@@ -9,6 +9,7 @@ from gymlcs.agents.anticipatory.acs2.settings import ACS2Settings
 from gymlcs.compiled import kernel
 from gymlcs.encoding.layout import Percept
 from gymlcs.engine import settings as shared
+from gymlcs.engine.agent import Info
 from gymlcs.engine.episode import NO_ACTION, Episode, RuleSet
 from gymlcs.engine.given_rules import Record
 from gymlcs.engine.learner import Learner, best
@@ -161,11 +162,11 @@ class ACS(ModelAgent):
 
     Settings = ACSSettings
 
-    def plan(self, observation: Any, goal: Any = None) -> list[Any] | None:
+    def plan(self, observation: Any, goal: Any = None, *, info: Info = None) -> list[Any] | None:
         """As `ACS2.plan`. It needs a goal unless the rules anticipate endings."""
         if goal is None and not self._learner.anticipate_endings:
             raise ValueError("plan needs a goal, or an agent with anticipate_endings=True")
-        return super().plan(observation, goal)
+        return super().plan(observation, goal, info=info)
 
     def _record(self, slot: int) -> Record:
         record = super()._record(slot)

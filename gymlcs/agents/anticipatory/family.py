@@ -10,6 +10,7 @@ from gymlcs.agents.anticipatory.learner import ENDS, GAIN, LOSS
 from gymlcs.agents.anticipatory.planning import Situation, shortest_path, successors
 from gymlcs.encoding.layout import Percept
 from gymlcs.engine import cycle
+from gymlcs.engine.agent import Info
 from gymlcs.engine.interface import refusal
 from gymlcs.model.condition import Condition, Range, parse
 from gymlcs.population.agent import RuleAgent
@@ -37,14 +38,16 @@ class AnticipatoryAgent(RuleAgent):
             row[at] = bins.typical(at, bins.layout.low[at] + outcome[at])
         return self._observations.observation(row)
 
-    def plan(self, observation: Any, goal: Any = None) -> list[Any] | None:
+    def plan(self, observation: Any, goal: Any = None, *, info: Info = None) -> list[Any] | None:
         """The fewest actions that `anticipate` says lead to the observation `goal`, or None.
 
         With no goal they lead to the end of the episode: a rewarded one, if the model has any.
-        No step is planned where a constraint might forbid it.
+        No step is planned where a constraint might forbid it, and the first keeps to the action
+        mask of `info` or the observation. A search that is too large raises `RuntimeError`.
         """
         target = None if goal is None else self._situate(goal)[1]
-        path = shortest_path(self._learner, *self._situate(observation), target)
+        row, start = self._situate(observation)
+        path = shortest_path(self._learner, row, start, target, self._masked(observation, info))
         return None if path is None else [self._actions.action(index) for index in path]
 
     def knowledge(self, env: Env[Any, Any]) -> float:
@@ -71,6 +74,15 @@ class AnticipatoryAgent(RuleAgent):
         binned = Percept(learner.bins.layout)  # not the learner's own, which threads would share
         learner.bins.load(row, binned)
         return row, tuple(binned.codes.tolist())
+
+    def _masked(self, observation: Any, info: Info) -> set[int]:
+        """The actions that a mask rules out, read as `predict` reads them."""
+        interface, episode = self.predictor.interface, self.predictor.episode
+        if not interface.offer_masks(self.language.mask_in(observation), info):
+            return set()
+        if not episode.offered_mask.any():
+            raise refusal(cycle.EMPTY_MASK, episode)
+        return set(np.flatnonzero(~episode.offered_mask).tolist())
 
     def _outcome(self, situation: Situation, action: Any) -> Situation | None:
         outcomes = {index: outcome for index, outcome, _ in successors(self._learner, situation)}

@@ -45,12 +45,27 @@ def forbidden_in(learner: AnticipatoryLearner, situation: Situation, row: Any = 
     return {action for limit in limits for action in np.flatnonzero(~limit.legal).tolist()}
 
 
+def search_limit(start: Situation) -> int:
+    return min(MAX_SITUATIONS, MAX_CODES // len(start))
+
+
+def gave_up(limit: int) -> RuntimeError:
+    """What lies past the limit is unknown, so neither None nor a worse end would be true."""
+    return RuntimeError(
+        f"plan gave up at its limit of {limit:,} situations: give a nearer goal, or use predict"
+    )
+
+
 def shortest_path(
-    learner: AnticipatoryLearner, row: Any, start: Situation, goal: Situation | None
+    learner: AnticipatoryLearner,
+    row: Any,
+    start: Situation,
+    goal: Situation | None,
+    masked: set[int],
 ) -> list[int] | None:
     """Breadth first, to the goal. Without one: to a rewarded end, or else to any end.
 
-    `row` is the observation whose bins are `start`.
+    `row` is the observation whose bins are `start`, and `masked` are the actions illegal there.
     """
     if start == goal:
         return []
@@ -64,18 +79,22 @@ def shortest_path(
         return path[::-1]
 
     frontier, to_any_end = deque([start]), None
-    limit = min(MAX_SITUATIONS, MAX_CODES // len(start))
+    limit, is_whole = search_limit(start), True
     while frontier:
         situation = frontier.popleft()
         forbidden = forbidden_in(learner, situation, row if situation == start else None)
         for action, outcome, signals in successors(learner, situation):
-            if action in forbidden:
+            if action in forbidden or (situation == start and action in masked):
                 continue
             if outcome == goal or (goal is None and signals == ENDS | GAIN):
                 return path_through(situation, action)
             if signals & ENDS:
                 to_any_end = to_any_end or path_through(situation, action)
-            elif outcome not in arrivals and len(arrivals) < limit:
-                arrivals[outcome] = situation, action
-                frontier.append(outcome)
+            elif outcome not in arrivals:
+                is_whole = len(arrivals) < limit
+                if is_whole:
+                    arrivals[outcome] = situation, action
+                    frontier.append(outcome)
+    if not is_whole:
+        raise gave_up(limit)
     return to_any_end if goal is None else None

@@ -13,6 +13,7 @@ from gymlcs.agents.anticipatory.bacs.learner import SEQUENCE, BACSLearner
 from gymlcs.agents.anticipatory.bacs.planning import cheapest_path
 from gymlcs.encoding.layout import Percept
 from gymlcs.engine import settings as shared
+from gymlcs.engine.agent import Info
 from gymlcs.engine.given_rules import Record
 from gymlcs.engine.learner import Learner
 from gymlcs.engine.rule import Rule, Rules
@@ -66,13 +67,14 @@ class BACS(ModelAgent):
     def _learner_class(self) -> type[Learner]:
         return BACSLearner
 
-    def plan(self, observation: Any, goal: Any = None) -> list[Any] | None:
+    def plan(self, observation: Any, goal: Any = None, *, info: Info = None) -> list[Any] | None:
         """The fewest actions that the reliable rules say lead to the observation `goal`, or None.
 
         It is ACS2's `plan`, but that a rule's whole sequence may be one move of it.
         """
         target = None if goal is None else self._situate(goal)[1]
-        path = cheapest_path(self._learner, *self._situate(observation), target)
+        row, start = self._situate(observation)
+        path = cheapest_path(self._learner, row, start, target, self._masked(observation, info))
         return path and [self._actions.action(index) for index in path]
 
     def _later_actions(self, sequence: int) -> list[int]:

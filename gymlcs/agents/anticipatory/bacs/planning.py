@@ -1,6 +1,7 @@
 """Looking ahead with sequences, which cross the situations that single actions cannot predict."""
 
 import heapq
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 from gymlcs.agents.anticipatory.bacs import sequences
 from gymlcs.agents.anticipatory.bacs.learner import SEQUENCE, BACSLearner
 from gymlcs.agents.anticipatory.learner import ENDS, GAIN
-from gymlcs.agents.anticipatory.planning import MAX_CODES, MAX_SITUATIONS, Situation, forbidden_in
+from gymlcs.agents.anticipatory.planning import Situation, forbidden_in, gave_up, search_limit
 from gymlcs.encoding.layout import MISSING
 from gymlcs.population.population import NOWHERE
 
@@ -30,24 +31,32 @@ def moves(learner: BACSLearner, situation: Situation) -> Iterator[tuple[list[int
 
 
 def cheapest_path(
-    learner: BACSLearner, row: Any, start: Situation, goal: Situation | None
+    learner: BACSLearner, row: Any, start: Situation, goal: Situation | None, masked: set[int]
 ) -> list[int] | None:
     """As `shortest_path`, by Dijkstra's method: a move costs as many steps as it has actions."""
     forbidden_anywhere = forbidden_in(learner, (MISSING,) * len(start))
     frontier: list[tuple[int, list[int], Situation, int]] = [(0, [], start, 0)]
     visited, to_any_end = set[Situation](), None
-    limit = min(MAX_SITUATIONS, MAX_CODES // len(start))
+    limit, sure_up_to = search_limit(start), math.inf
     while frontier:
         _, path, situation, signals = heapq.heappop(frontier)
+        if len(path) > sure_up_to:
+            break
         if situation == goal or (goal is None and signals == ENDS | GAIN):
             return path
         if signals & ENDS:
             to_any_end = to_any_end or path
-        elif situation not in visited and len(visited) + len(frontier) < limit:
+        elif situation not in visited:
+            if len(visited) + len(frontier) >= limit:
+                sure_up_to = min(sure_up_to, len(path) + 1)  # a longer plan might be beaten here
+                continue
             visited.add(situation)
             forbidden = forbidden_in(learner, situation, None if path else row)
+            forbidden |= set() if path else masked
             for actions, outcome, signals in moves(learner, situation):
                 if actions[0] not in forbidden and forbidden_anywhere.isdisjoint(actions[1:]):
                     longer = path + actions
                     heapq.heappush(frontier, (len(longer), longer, outcome, signals))
+    if sure_up_to < math.inf:
+        raise gave_up(limit)
     return to_any_end if goal is None else None
