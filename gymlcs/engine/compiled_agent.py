@@ -264,7 +264,8 @@ class CompiledAgent(PersistentAgent, Traits):
             action, _ = predictor.for_one(observation, state, info)
             values, rules = episode.predictions.copy(), self._matching_rules(episode)
             applying = self._guard.applying(episode.offered) if self._guard else ()
-        return Explanation(action, values, rules, [*map(roughly, applying)])
+        first_step = predictor.remembers and state is None
+        return Explanation(action, values, rules, [*map(roughly, applying)], first_step)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} after {self._learner.steps:,} steps>"

@@ -144,6 +144,8 @@ class Explanation:
     rules: Rules
     _constraints: Sequence[str] = field(default=(), repr=False)
     """Those that apply."""
+    _first_step: bool = field(default=False, repr=False)
+    """The agent has memory, and was given none."""
 
     def __str__(self) -> str:
         values = ", ".join(rule_table.told_apart(self.values.tolist()))
@@ -151,4 +153,6 @@ class Explanation:
             [*self.rules._legend(), *map(str, self.rules)] if self.rules else ["no rule matches"]
         )
         lines = [*self._constraints, *rules]
+        if self._first_step:
+            lines.insert(0, "memory: empty, as at an episode's first step (no state was given)")
         return "\n".join([f"action: {self.action}", f"values: {values}", *lines])

@@ -136,3 +136,10 @@ def test_it_balances_a_pole():
     agent = make(QLearning, env, schedule_steps=20_000)
     run(agent, env, 20_000)
     assert gymlcs.evaluate(agent, env, episodes=5, seed=0).mean_return > 150
+
+
+def test_an_explanation_without_state_says_that_it_is_of_a_first_step():
+    agent = table(history=1)
+    assert "first step" in str(agent.explain(0))
+    assert "first step" not in str(agent.explain(0, agent.predict(1, None)[1]))
+    assert "first step" not in str(table().explain(0))
