@@ -304,6 +304,7 @@ class QLearner(Learner):
             if step[tiling] == ABSENT:
                 self.tiling.fill_key(episode.now, tiling)
                 step[tiling] = self.table.enter(self.tiling.key)
+                self.table_overflowed |= step[tiling] == ABSENT
         step[self.tiling.tilings] = action
         greedy = (
             episode.predictions[action]

@@ -15,8 +15,9 @@ from gymlcs.encoding.masks import from_flags
 from gymlcs.encoding.scale import Scale
 from gymlcs.engine.agent import Info
 from gymlcs.engine.constraints import Guard, GuardedInterface, GuardedPredictor
+from gymlcs.engine.cycle import TABLE_FULL
 from gymlcs.engine.episode import NO_ACTION, Episode, Task
-from gymlcs.engine.interface import OUTCOME_ERRORS, Interface, bad_outcome
+from gymlcs.engine.interface import OUTCOME_ERRORS, Interface, bad_outcome, warn_of_full_table
 from gymlcs.engine.learner import Learner
 from gymlcs.engine.persistent_agent import PersistentAgent
 from gymlcs.engine.predictor import LEFT_OUT, Predictor
@@ -174,6 +175,9 @@ class CompiledAgent(PersistentAgent, Traits):
             except OUTCOME_ERRORS as error:
                 raise bad_outcome(reward, terminated, truncated, error) from None
             if not code:
+                return
+            if code == TABLE_FULL:
+                warn_of_full_table()
                 return
         interface = self._interface
         if interface.offer_plain(observation):

@@ -9,6 +9,8 @@ from gymlcs.engine.episode import NO_ACTION, Episode
 from gymlcs.engine.learner import Learner
 
 OUT_OF_TURN, BAD_OBSERVATION, EMPTY_MASK, BAD_REWARD, BAD_STATE = range(-1, -6, -1)
+TABLE_FULL = 1
+"""No refusal: `observe` has learned its step, and there is something to warn of."""
 MAX_REWARD = 1e100
 
 
@@ -71,6 +73,9 @@ def observe(
     episode.running = not (terminated or truncated)
     if episode.exploit_trial:
         learner.trials.note_step(episode, reward, learner.steps)
+    if learner.table_overflowed and not learner.overflow_told:
+        learner.overflow_told = True
+        return TABLE_FULL
     return 0
 
 

@@ -1,6 +1,7 @@
 """Carries one environment's observations and actions between Python and a learner."""
 
 import functools
+import warnings
 from collections.abc import Callable
 from typing import Any, ClassVar
 
@@ -137,6 +138,9 @@ class Interface:
         except OUTCOME_ERRORS as error:
             raise bad_outcome(reward, terminated, truncated, error) from None
         if code:
+            if code == cycle.TABLE_FULL:
+                warn_of_full_table()
+                return
             if not self.mends(code):
                 raise refusal(code, self.episode, reward)
             self.observe_offer(masked, reward, terminated, truncated)
@@ -147,6 +151,14 @@ class Interface:
 
 class BadInput(ValueError):
     """What the environment gave is at fault, and any agent would refuse it."""
+
+
+def warn_of_full_table() -> None:
+    warnings.warn(
+        "the agent's table is full, so it learns no values for situations that are new to it: "
+        "raise table_size, or use an agent that generalises, such as XCS",
+        stacklevel=1,
+    )
 
 
 def bad_outcome(reward: Any, terminated: Any, truncated: Any, error: Exception) -> ValueError:

@@ -44,6 +44,9 @@ class Learner(Struct, Generic[E]):
     exploit_every: int
     trials: TrialLog
     freak_rewards: FreakRewards
+    table_overflowed: bool
+    """A full table has turned a situation away. `observe` warns of that, once."""
+    overflow_told: bool
 
     saved = ["layout", "random", "sampler", "steps", "episodes", "version", "freak_rewards"]
     migrations = Migrations("learner", add("freak_rewards"), drop("freak_rewards.latest"))

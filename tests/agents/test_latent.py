@@ -109,7 +109,9 @@ def test_remembered_rewards_tell_apart_what_has_one_effect(kind):
 
 @on_yacs
 def test_a_full_table_bounds_the_values_but_not_the_model():
-    agent, env = trained(YACS, "Corridor", 8000, preset="classic", table_size=5)
+    with pytest.warns(UserWarning, match="raise table_size") as caught:
+        agent, env = trained(YACS, "Corridor", 8000, preset="classic", table_size=5)
+    assert len(caught) == 1
     assert agent.population_figures()["situations"] == 5
     assert agent.knowledge(env) == 1
 

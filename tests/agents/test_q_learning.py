@@ -110,8 +110,25 @@ def test_a_missing_value_is_a_value_of_its_own():
 def test_a_full_table_stops_growing():
     env = Sampler(spaces.MultiBinary(30))
     agent = make(QLearning, env, table_size=64)
-    run(agent, env, 300)
+    with pytest.warns(UserWarning, match="raise table_size") as caught:
+        run(agent, env, 300)
+    assert len(caught) == 1 and agent.steps_observed == 300
     assert len({str(rule.condition) for rule in agent.rules()}) == 64
+
+
+def test_a_full_table_warns_in_a_vector_too():
+    envs = gym.make_vec("CartPole-v1", 2, vectorization_mode="sync")
+    agent = QLearning(envs.single_observation_space, envs.single_action_space, table_size=64)
+    with pytest.warns(UserWarning, match="raise table_size") as caught:
+        gymlcs.train(agent, envs, steps=300, seed=0)
+    assert len(caught) == 1
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_table_that_holds_every_observation_is_not_too_small():
+    env = Sampler(spaces.Discrete(4))
+    run(agent := make(QLearning, env), env, 300)
+    assert len({str(rule.condition) for rule in agent.rules()}) == 4
 
 
 def test_the_scale_of_rewards_changes_nothing():

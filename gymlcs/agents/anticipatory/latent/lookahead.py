@@ -77,11 +77,13 @@ class Situations(Struct):
         return self.table.find(self.key)
 
     @kernel
-    def visit(self, situation: Percept, legal: Bools) -> None:
+    def visit(self, situation: Percept, legal: Bools) -> bool:
+        """Returns whether there was room for it."""
         self.make_key(situation)
         row = self.table.enter(self.key)
         for action in range(self.actions if row != ABSENT else 0):
             self.masked[row * self.actions + action] = not legal[action]
+        return row != ABSENT
 
     @kernel
     def is_full(self) -> bool:
@@ -231,7 +233,8 @@ class LookaheadLearner(AnticipatoryLearner):
     @kernel
     def commit(self, episode: Episode) -> None:
         self.bins.take(episode.inputs, episode.now, self.before)
-        self.situations.visit(self.before, episode.legal)
+        if not self.situations.visit(self.before, episode.legal):
+            self.table_overflowed = True
 
     # Learning
 
