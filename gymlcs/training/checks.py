@@ -59,7 +59,8 @@ def _observation_misfit(own: Any, given: Any) -> str | None:
     if math.prod(own.shape or ()) != math.prod(given.shape or ()):
         return "they differ in size"
     features, given_features = (_names(space, "feature_names") for space in (own, given))
-    if features != given_features and sorted(features) == sorted(given_features):
+    shared, pairs = {*features} & {*given_features}, zip(features, given_features, strict=False)
+    if any(one != other and (one in shared or other in shared) for one, other in pairs):
         return f"the features {features} come as {given_features}"
     if not (isinstance(own, _SYMBOLIC) and isinstance(given, _SYMBOLIC)):
         return None

@@ -1,5 +1,6 @@
 """Environments as people write them. Each one here fails on an illegal action."""
 
+from contextlib import nullcontext
 from functools import partial
 
 import gymnasium as gym
@@ -222,3 +223,16 @@ def test_a_second_dataset_is_read_rightly_or_refused(colours, labels, cause):
     else:
         with pytest.raises(ValueError, match=cause):
             gymlcs.evaluate(agent, dataset(colours, labels), episodes=1)
+
+
+@pytest.mark.parametrize(
+    ("names", "fits"), [("abc", True), ("abz", True), ("xyz", True), ("bac", False), ("bzc", False)]
+)
+def test_a_feature_in_another_place_is_refused(names, fits):
+    def named(names):
+        env = gym.make("CartPole-v1")
+        env.observation_space.feature_names = [*names, names]
+        return env
+
+    with nullcontext() if fits else pytest.raises(ValueError, match="come as"):
+        gymlcs.evaluate(make(Stubborn, named("abc")), named(names), episodes=1)
