@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from gymlcs.training.normalise import normalised
-from gymlcs.training.rollout import Outcome, Predicts, Rollout
+from gymlcs.training.rollout import Outcome, Predicts, Rollout, time_limit
 from gymlcs.training.stopping import Stop
 
 ENDLESS_CUT = 3_000
@@ -20,8 +20,6 @@ ENDLESS_CUT = 3_000
 that has ended. The task has no time limit within reach, and more steps would show no more."""
 _LONGEST_WAIT = 150_000
 """For the end of an episode, unless the environment states a later time limit."""
-_TIME_LIMIT = "_max_episode_steps"
-"""Of Gymnasium's `TimeLimit`. An environment that is not registered has no spec to tell it."""
 _SAMPLE = 1_000
 _SERIES = 2**20
 """The seeds in a series. No two series share one."""
@@ -53,8 +51,7 @@ class Simulator:
         """`affordable` is the most steps for one episode. `show` is told the steps used so far."""
         self.env, self.budget, self.used, self.show = normalised(env), steps, 0, show
         self.stop, self._limit = stop or Stop(), steps
-        has_limit = self.env.has_wrapper_attr(_TIME_LIMIT)
-        self.time_limit: int = (has_limit and self.env.get_wrapper_attr(_TIME_LIMIT)) or 0
+        self.time_limit = time_limit(self.env)
         self.horizon = min(affordable, max(_LONGEST_WAIT, self.time_limit))
         self.longest = Outcome(0.0, 0)
         """Of the episodes so far."""

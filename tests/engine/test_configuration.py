@@ -39,8 +39,8 @@ def classes_in(struct):
 def unread_settings(agent):
     """Those that no code of the agent, its learner, their parts or their neighbours reads."""
     modules = {kind.__module__ for kind in (*type(agent).__mro__, *classes_in(agent._learner))}
-    homes = {type(it).__module__.rpartition(".")[0] for it in (agent, agent._learner)}
-    modules |= {name for name in sys.modules if name.rpartition(".")[0] in homes and "." in name}
+    families = tuple(it.rpartition(".")[0] for it in modules if it.count(".") > 2)
+    modules |= {name for name in sys.modules if name.startswith(families)}
     code = "".join(inspect.getsource(sys.modules[it]) for it in modules if it.startswith("gymlcs"))
     read = {name for pair in re.findall(r'\.(\w+)|config, "(\w+)"', code) for name in pair}
     read |= {name for kind in classes_in(agent._learner) for name in getattr(kind, "fields", ())}

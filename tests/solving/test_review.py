@@ -121,7 +121,7 @@ def test_distill_reviews_its_list():
 
 
 def test_distill_says_when_it_could_not_review(capsys):
-    assert not gymlcs.distill(answer, Depot(), steps=12, seed=0).review.shares
+    assert not gymlcs.distill(answer, Depot(), steps=5, seed=0).review.shares
     assert "No steps were left" in capsys.readouterr().err
 
 

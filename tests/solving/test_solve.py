@@ -100,7 +100,7 @@ def test_long_episodes_are_played_whole_or_else_the_report_says_so():
     whole = gymlcs.solve(Year(3_500), steps=60_000, seed=0)
     assert whole.evaluation.mean_length == 3_500 and "cut" not in str(whole)
     cut = gymlcs.solve(Year(3_500), steps=12_000, seed=0)
-    assert cut.evaluation.capped and "were cut at 1,000 steps" in str(cut)
+    assert cut.evaluation.capped and "cut at 1,000 steps" in str(cut)
 
 
 def test_too_few_steps_are_refused():

@@ -17,7 +17,7 @@ from gymlcs.lists.player import ListPlayer
 from gymlcs.model.constraints import limits_at
 from gymlcs.model.language import Language
 from gymlcs.model.policy import Policy
-from gymlcs.solving.distillation.teacher import FEWEST_LESSONS, Found, Teacher, loss_of
+from gymlcs.solving.distillation.teacher import Found, Teacher, are_too_few, loss_of
 from gymlcs.solving.distillation.weights import simplify
 from gymlcs.training.judge import Judge
 from gymlcs.training.rollout import Outcome, Predicts
@@ -74,7 +74,7 @@ class Imitation:
         taught = Trial(partial(self.play, self.teacher), self.simulator.fresh())
         with self.simulator.phase():
             taught.extend(self.round_steps)
-        if not taught.outcomes and self.watched < FEWEST_LESSONS:
+        if not taught.outcomes and are_too_few(self.watched, self.simulator):
             return
         weights = self.fit().first_rule()
         for length in range(1, self.longest + 1):

@@ -17,12 +17,12 @@ from gymlcs.model.policy import Policy
 from gymlcs.training.judge import Judge
 from gymlcs.training.policies import as_policy
 from gymlcs.training.rollout import Predicts
+from gymlcs.training.simulator import Simulator
 
 # What a search for a list brings back.
 
 
-FEWEST_LESSONS = 100
-"""Without a whole episode of the teacher, no list is fitted to fewer of its steps."""
+_FEWEST_LESSONS = 100
 
 
 class Found(NamedTuple):
@@ -118,3 +118,8 @@ class Teacher:
                 likings[known] = ((values - values.min()) / spread) ** _SHARPENING
         likings[self.language.actions.index(action)] = 1.0
         return likings, state
+
+
+def are_too_few(lessons: int, simulator: Simulator) -> bool:
+    """A small budget gets what it can, but an error at the start is better told than hidden."""
+    return lessons < (_FEWEST_LESSONS if simulator.stop.cause else 1)

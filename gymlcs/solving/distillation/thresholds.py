@@ -18,7 +18,7 @@ from gymlcs.model.language import Language
 from gymlcs.model.policy import Clause, Policy
 from gymlcs.model.tests import Earlier, Interval, LastAction, Sight, Symbol, Test, Word
 from gymlcs.solving.distillation.lessons import Lessons, Step
-from gymlcs.solving.distillation.teacher import FEWEST_LESSONS, Found, Teacher
+from gymlcs.solving.distillation.teacher import Found, Teacher, are_too_few
 from gymlcs.training.judge import Judge
 from gymlcs.training.rollout import Outcome
 from gymlcs.training.simulator import Trial
@@ -114,7 +114,7 @@ class Distiller:
                 rivalry.losses[measure].mean > 0 for measure in ("return", "collapses")
             )
             trial, episodes = (drawn, its_episodes) if teacher.sampling else (trial, episodes)
-        if not trial.outcomes and sum(map(len, episodes)) < FEWEST_LESSONS:
+        if not trial.outcomes and are_too_few(sum(map(len, episodes)), self.simulator):
             return False
         self.collapse = self.judge.compare(trial.outcomes, trial.outcomes).collapse
         self.lessons.place_thresholds(episodes)
