@@ -11,7 +11,8 @@ import gymlcs
 from gymlcs.agents import RuleList
 from gymlcs.solving.review import review
 from gymlcs.training.simulator import Simulator
-from tests.solving.test_distill import Depot, Model, answer
+from tests.solving.tasks import Year
+from tests.solving.test_distill import Depot, Model
 
 pytestmark = pytest.mark.xdist_group("pgcs")
 
@@ -121,7 +122,7 @@ def test_distill_reviews_its_list():
 
 
 def test_distill_says_when_it_could_not_review(capsys):
-    assert not gymlcs.distill(answer, Depot(), steps=5, seed=0).review.shares
+    assert not gymlcs.distill(lambda x: 0, Year(500), steps=1_500, seed=0).review.shares
     assert "No steps were left" in capsys.readouterr().err
 
 

@@ -19,10 +19,8 @@ from gymlcs.training.policies import as_policy
 from gymlcs.training.rollout import Predicts
 from gymlcs.training.simulator import Simulator
 
-# What a search for a list brings back.
-
-
-_FEWEST_LESSONS = 100
+_FEWEST_LESSONS, _FEWEST_AFTER_A_STOP = 20, 100
+"""Without a whole episode of the teacher, no list is fitted to fewer of its steps."""
 
 
 class Found(NamedTuple):
@@ -122,4 +120,4 @@ class Teacher:
 
 def are_too_few(lessons: int, simulator: Simulator) -> bool:
     """A small budget gets what it can, but an error at the start is better told than hidden."""
-    return lessons < (_FEWEST_LESSONS if simulator.stop.cause else 1)
+    return lessons < (_FEWEST_AFTER_A_STOP if simulator.stop.cause else _FEWEST_LESSONS)
