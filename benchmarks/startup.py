@@ -24,8 +24,9 @@ import gymnasium as gym, numba
 from gymlcs.agents import XCS
 from gymlcs.compiled import build
 from gymlcs.engine import cycle
+from gymlcs.engine.tray import Tray
 agent = XCS(gym.spaces.MultiBinary(20), gym.spaces.Discrete(2), preset="classic")
-arguments = agent._learner, agent._interface.episode, False, False, 0
+arguments = agent._learner, agent._interface.episode, Tray(), False, False, 0
 library = build._Library("act")
 build._compile(cycle.act.function, tuple(map(numba.typeof, arguments)), library, for_python=True)
 print(library.get_asm_str())

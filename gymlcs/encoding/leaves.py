@@ -2,6 +2,7 @@
 
 import functools
 import math
+import struct
 from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -121,9 +122,17 @@ class Leaf:
         shape, target, code = self.shape, row.reshape(self.shape), self.space.dtype.char
         round_to_single = functools.cache(lambda: entry_point(_round_to_single, row))
 
+        pack, cells = struct.Struct(f"{len(row)}d").pack_into, row.data
+        length = shape[0] if len(shape) == 1 and code != "e" else None
+
         def convert(part: Any) -> bool:
-            if type(part) in (list, tuple) and _NUMBERS.issuperset(map(type, part)):
-                part = np.array(part)
+            is_row = type(part) in (list, tuple) and len(part) == length
+            if is_row and _NUMBERS.issuperset(map(type, part)):
+                try:
+                    pack(cells, 0, *part)  # several times as quick as NumPy
+                except struct.error:
+                    return False
+                return code != "f" or round_to_single()(row)
             fits = type(part) is np.ndarray and part.shape == shape and part.dtype.kind in "biuf"
             if fits and code != "e":
                 target[...] = part

@@ -136,6 +136,12 @@ class Observations:
 
         return write
 
+    @property
+    def is_flat(self) -> bool:
+        """Whether an observation is one row of numbers that need no more than a cast."""
+        is_array = isinstance(self.space, _NUMERIC) and len(self.space.shape or ()) == 1
+        return is_array and not self.kinds and self.space.dtype != np.float16
+
     def batch_writer(self, rows: NDArray[np.float64]) -> Writer:
         """A quick `numbers` for a batch, where that is one array."""
         if self.kinds or not isinstance(self.space, _NUMERIC):

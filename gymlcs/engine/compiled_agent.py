@@ -147,10 +147,10 @@ class CompiledAgent(PersistentAgent, Traits):
     def act(
         self, observation: Any, info: Info = None, *, explore: bool = True, action: Any = None
     ) -> Any:
-        call, learner, episode, write, action_of = self._interface.quick_act
-        if call is not None and action is None and write(observation):
+        call, learner, episode, load, action_of = self._interface.quick_act
+        if call is not None and action is None and (tray := load(observation)):
             masked = self._interface.offer_mask(info) if info else False
-            index = call(learner, episode, masked, explore, NO_ACTION)
+            index = call(learner, episode, tray, masked, explore, NO_ACTION)
             if index >= 0:  # a refusal has changed nothing, and is looked into below
                 return action_of(index)
         if self._unsettled:
@@ -167,11 +167,11 @@ class CompiledAgent(PersistentAgent, Traits):
     def observe(
         self, observation: Any, reward: Any, terminated: bool, truncated: bool, info: Info = None
     ) -> None:
-        call, learner, episode, write = self._interface.quick_observe
-        if call is not None and type(truncated) is not dict and write(observation):
+        call, learner, episode, load = self._interface.quick_observe
+        if call is not None and type(truncated) is not dict and (tray := load(observation)):
             masked = self._interface.offer_mask(info) if info and not terminated else False
             try:
-                code = call(learner, episode, masked, reward, terminated, truncated)
+                code = call(learner, episode, tray, masked, reward, terminated, truncated)
             except OUTCOME_ERRORS as error:
                 raise bad_outcome(reward, terminated, truncated, error) from None
             if not code:
@@ -189,7 +189,7 @@ class CompiledAgent(PersistentAgent, Traits):
             interface.offer_label(info)
         interface.observe_offer(masked, reward, terminated, truncated)
         if interface.is_new:
-            interface.find_quick_way()
+            interface.find_quick_way(observation)
 
     def reset(self) -> None:
         self._interface.reset()

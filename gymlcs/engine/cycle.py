@@ -1,12 +1,13 @@
 """The compiled calls behind `act`, `observe` and `predict`: one each, for every system.
 
-Python has offered the observation to the episode. They refuse with a negative code before they
-change anything.
+Python has offered the observation to the episode, or put it on a tray. They refuse with a negative
+code before they change anything.
 """
 
 from gymlcs.compiled import Bools, Floats2D, Ints, kernel
 from gymlcs.engine.episode import NO_ACTION, Episode
 from gymlcs.engine.learner import Learner
+from gymlcs.engine.tray import Tray
 
 OUT_OF_TURN, BAD_OBSERVATION, EMPTY_MASK, BAD_REWARD, BAD_STATE = range(-1, -6, -1)
 TABLE_FULL = 1
@@ -22,7 +23,10 @@ def refusal(episode: Episode, masked: bool) -> int:
 
 
 @kernel
-def act(learner: Learner, episode: Episode, masked: bool, explore: bool, forced: int) -> int:
+def act(
+    learner: Learner, episode: Episode, tray: Tray, masked: bool, explore: bool, forced: int
+) -> int:
+    tray.unload(episode.offered)
     code = OUT_OF_TURN if episode.pending else refusal(episode, masked)
     if code:
         return code
@@ -51,11 +55,13 @@ def act(learner: Learner, episode: Episode, masked: bool, explore: bool, forced:
 def observe(
     learner: Learner,
     episode: Episode,
+    tray: Tray,
     masked: bool,
     reward: float,
     terminated: bool,
     truncated: bool,
 ) -> int:
+    tray.unload(episode.offered)
     code = refusal(episode, masked) if episode.pending else OUT_OF_TURN
     if code:
         return code

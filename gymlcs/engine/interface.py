@@ -12,8 +12,10 @@ from gymlcs.encoding.leaves import Writer
 from gymlcs.engine import cycle
 from gymlcs.engine.episode import NO_ACTION, Episode
 from gymlcs.engine.learner import Learner
+from gymlcs.engine.tray import Tray
 
 OUTCOME_ERRORS = TypeError, ValueError, OverflowError
+_EMPTY = Tray()
 
 
 class Interface:
@@ -56,22 +58,25 @@ class Interface:
     def offer_plain(self) -> Writer:
         return (lambda _: False) if self.holds_mask else self.write
 
-    def find_quick_way(self) -> None:
+    def find_quick_way(self, observation: Any) -> None:
         """After the first step, so that nothing is compiled before it is needed."""
         self.is_new = False
         if not (self.holds_mask or self.adds_work):
-            needs = self._learner, self._episode, self.write
+            self._tray = Tray()
+            if self.observations.is_flat:
+                self._tray.fit(observation, self.observations.space)
+            needs = self._learner, self._episode, self._tray.loader(self.write, _EMPTY)
             self.quick_act = self._act, *needs, self.action_of
             self.quick_observe = (None if self.supervised else self._observe), *needs
 
     @functools.cached_property
     def _act(self) -> Callable[..., int]:
-        return entry_point(cycle.act, self.learner, self.episode, False, False, 0)
+        return entry_point(cycle.act, self.learner, self.episode, _EMPTY, False, False, 0)
 
     @functools.cached_property
     def _observe(self) -> Callable[..., int]:
         outcome = 0.0, False, False
-        return entry_point(cycle.observe, self.learner, self.episode, False, *outcome)
+        return entry_point(cycle.observe, self.learner, self.episode, _EMPTY, False, *outcome)
 
     def offer(self, observation: Any) -> Any:
         """Returns the mask that the observation holds, or None."""
@@ -115,7 +120,7 @@ class Interface:
         return 0
 
     def act_on_offer(self, masked: bool, explore: bool, forced: int) -> int:
-        index = self._act(self._learner, self._episode, masked, explore, forced)
+        index = self._act(self._learner, self._episode, _EMPTY.address, masked, explore, forced)
         if index < 0:
             if self.mends(index):
                 return self.act_on_offer(masked, explore, forced)
@@ -134,7 +139,7 @@ class Interface:
         if type(truncated) is dict:
             raise ValueError("truncated is a dict: observe takes terminated, truncated, then info")
         try:
-            code = call(learner, episode, masked, reward, terminated, truncated)
+            code = call(learner, episode, _EMPTY.address, masked, reward, terminated, truncated)
         except OUTCOME_ERRORS as error:
             raise bad_outcome(reward, terminated, truncated, error) from None
         if code:
