@@ -19,6 +19,7 @@ EPISODES = {
     "gymlcs/Multiplexer11-v0": 10_000,
     "inventory:Inventory-v0": 500,
     "minigrid:MiniGrid-DoorKey-8x8-v0": 500,
+    "Blackjack-v1": 200_000,
     "Taxi-v4": 1_000,
     "MountainCar-v0": 100,
     "Pendulum-v1": 100,

@@ -16,6 +16,8 @@ _STEPS, _EPISODES, _LISTS_IN_FULL = 20_000, 64, 5
 _FEWEST_STEPS, _FEWEST_EPISODES = 8_000, 16
 """With less than both, a rule might seem needless only because its case did not come up."""
 _RIVALS_THAT_FAIL = 2
+_SECOND_LOOK = 3
+"""A change that seems to cost too much, though not surely, plays so many times the steps."""
 
 
 def pruned(
@@ -38,13 +40,14 @@ class _Pruner:
 
     def __init__(self, first: ListTrial, judge: Judge, allowed: float) -> None:
         self.first = self.best = first
-        self.judge, self.allowed = judge, allowed
+        self.judge, self.allowed, self.steps = judge, allowed, 0
         self.tried: set[Clauses] = set()
 
     def plays_enough(self) -> bool:
         first, most = self.first, self.judge.simulator.left // _LISTS_IN_FULL
         first.extend(min(_STEPS, most))
         first.extend(most, _EPISODES)
+        self.steps = first.steps
         return first.steps >= _FEWEST_STEPS or len(first.outcomes) >= _FEWEST_EPISODES
 
     def adopt_shorter(self, rivals: Iterable[Policy]) -> None:
@@ -69,8 +72,12 @@ class _Pruner:
         if clauses in self.tried or self.judge.simulator.stop():
             return False
         self.tried.add(clauses)
-        trial, steps = self.best.variant(clauses), self.first.steps
-        test = self.judge.test(trial, self.first, steps, allowed=self.allowed, thorough=math.inf)
-        if test.is_thorough and not test.is_worse(self.allowed):
-            self.best = trial
-        return self.best is trial
+        trial, allowed = self.best.variant(clauses), self.allowed
+        for steps in self.steps, _SECOND_LOOK * self.steps:
+            test = self.judge.test(trial, self.first, steps, allowed=allowed, thorough=math.inf)
+            if not test.is_thorough or test.is_worse(allowed):
+                return False
+            if test.loss <= allowed:
+                break
+        self.best = trial
+        return True

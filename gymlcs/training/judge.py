@@ -80,6 +80,13 @@ class PairedTest:
         return max(loss.mean for loss in self.losses.values())
 
     @property
+    def cautious_loss(self) -> float:
+        """With a standard error added, since the best of many tries has also had the most luck."""
+        return max(
+            it.mean + (it.doubt / 2 if it.episodes > 1 else 0) for it in self.losses.values()
+        )
+
+    @property
     def lead(self) -> Estimate:
         """That of the reference: in return; or in steps, where those tell what returns cannot."""
         returns, steps = self.losses["return"], self.losses.get("steps")

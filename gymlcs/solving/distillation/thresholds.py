@@ -19,7 +19,7 @@ from gymlcs.model.policy import Clause, Policy
 from gymlcs.model.tests import Earlier, Interval, LastAction, Sight, Symbol, Test, Word
 from gymlcs.solving.distillation.lessons import Lessons, Step
 from gymlcs.solving.distillation.teacher import Found, Teacher, are_too_few
-from gymlcs.training.judge import Judge
+from gymlcs.training.judge import THOROUGH_STEPS, Judge
 from gymlcs.training.rollout import Outcome
 from gymlcs.training.simulator import Trial
 
@@ -152,9 +152,10 @@ class Distiller:
         self.attempts.append(attempt := Attempt(rules))
         taught, steps = simulator.trial(self.teacher), min(TEST_STEPS, self.steps // TESTS + 1)
         own = Trial(partial(self.learn_from, ListPlayer(self.as_list(rules)), taught), taught.seeds)
-        test = self.judge.test(own, taught, steps, hopeless=hopeless, thorough=steps / 2)
+        thorough = max(steps / 2, min(steps, THOROUGH_STEPS / 2))
+        test = self.judge.test(own, taught, steps, hopeless=hopeless, thorough=thorough)
         if test.is_thorough or test.is_clearly_beyond(hopeless):
-            attempt.loss = test.loss
+            attempt.loss = test.cautious_loss
         return attempt
 
     def learn_from(self, player: ListPlayer, taught: Trial, seed: int) -> Outcome:
