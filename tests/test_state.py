@@ -12,8 +12,8 @@ from gymlcs.agents import agent_class
 from gymlcs.agents.rule_list import RuleList
 from gymlcs.compiled.migration import versions
 from tests.agents.worlds import make
-from tests.analysis.subjects import WORLDS, small
 from tests.fixtures.make_fixtures import SUBJECTS
+from tests.subjects import WORLDS, small
 
 PINNED = Path(__file__).with_name("state.json")
 

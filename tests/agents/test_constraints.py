@@ -18,8 +18,8 @@ from gymlcs.agents import ACS2, ESCS, QLearning, RuleList, agent_class
 from gymlcs.analysis.film import reason
 from gymlcs.model.player import Player
 from tests.agents.worlds import make
-from tests.analysis.subjects import EVERY_AGENT, episodes, greedy, small
-from tests.analysis.test_export import exported
+from tests.export.test_export import exported
+from tests.subjects import EVERY_AGENT, episodes, greedy, small
 from tests.training.vec_env import VecEnv
 
 DISCHARGE, HOLD, REPLACE = range(3)

@@ -12,7 +12,7 @@ import gymlcs
 from gymlcs.agents import ESCS, LS1, XCS, RuleList
 from tests.agents.test_reading import agent_with
 from tests.agents.worlds import records
-from tests.analysis.subjects import EVERY_AGENT, trained
+from tests.subjects import EVERY_AGENT, trained
 
 MARKET = spaces.Dict(price=spaces.Box(0, 1, (1,), np.float64), season=spaces.Discrete(3))
 MARKET["season"].value_names = ["spring", "été", "winter"]

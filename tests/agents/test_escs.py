@@ -17,8 +17,8 @@ from gymlcs.lists.linear.genome import middle_and_reach
 from gymlcs.model.player import Player
 from tests.agents.aim import Aim
 from tests.agents.worlds import make, records, run
-from tests.analysis.subjects import greedy, trained, trial
-from tests.analysis.test_export import exported
+from tests.export.test_export import exported
+from tests.subjects import greedy, trained, trial
 
 pytestmark = pytest.mark.xdist_group("escs")
 PLANE = spaces.Box(-np.inf, np.inf, (2,), np.float64)

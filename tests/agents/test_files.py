@@ -27,8 +27,8 @@ import gymlcs
 from gymlcs.agents import XCS
 from gymlcs.engine import archive
 from tests.agents.worlds import records
-from tests.analysis.subjects import WORLDS, episodes, greedy, trial
 from tests.fixtures.make_fixtures import FOLDER, SUBJECTS, subject
+from tests.subjects import WORLDS, episodes, greedy, trial
 
 MUTATIONS = int(os.environ.get("GYMLCS_MUTATIONS", "4"))
 seeded = settings(max_examples=MUTATIONS, derandomize=True, deadline=None, database=None)

@@ -13,8 +13,8 @@ from gymlcs.agents import QLearning, RuleList, agent_class
 from gymlcs.model.player import Player
 from gymlcs.training.masks import RandomPolicy
 from tests.agents.worlds import make
-from tests.analysis.subjects import EVERY_AGENT, small
-from tests.analysis.test_export import module_of
+from tests.export.test_export import module_of
+from tests.subjects import EVERY_AGENT, small
 
 pytestmark = pytest.mark.xdist_group("q-learning")
 THREE, TWO = spaces.Discrete(3), spaces.Discrete(2)

@@ -19,7 +19,7 @@ from gymlcs.model.fuzzy import FuzzyCondition
 from gymlcs.model.language import Situation
 from gymlcs.model.records import tests_in as read_tests
 from tests.agents.worlds import records
-from tests.analysis.subjects import EVERY_AGENT, trained, trial
+from tests.subjects import EVERY_AGENT, trained, trial
 
 pytestmark = pytest.mark.xdist_group("xcs")
 

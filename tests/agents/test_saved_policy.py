@@ -16,8 +16,8 @@ from gymlcs.model.player import Player
 from gymlcs.model.policy import Policy
 from tests.agents import test_files, test_released
 from tests.agents.worlds import records
-from tests.analysis.subjects import greedy, trial
 from tests.fixtures.make_fixtures import SUBJECTS, subject
+from tests.subjects import greedy, trial
 
 
 def policy_in(path):

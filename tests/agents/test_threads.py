@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import gymlcs
-from tests.analysis.subjects import EVERY_AGENT, WORLDS, episodes, trained, trial
+from tests.subjects import EVERY_AGENT, WORLDS, episodes, trained, trial
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from gymlcs.agents import XCS, QLearning, RuleList
 from gymlcs.encoding.observations import Observations
 from gymlcs.model.player import Player
 from tests.agents.worlds import Sampler, make, records, run
-from tests.analysis.test_export import module_of
+from tests.export.test_export import module_of
 
 pytestmark = pytest.mark.xdist_group("q-learning")
 ONE, PAIR, TWO = spaces.Box(0, 1, (1,)), spaces.Box(0, 1, (2,)), spaces.Discrete(2)

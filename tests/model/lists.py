@@ -13,7 +13,7 @@ from gymlcs.model.actions import Constant, Outputs, Scores
 from gymlcs.model.formulas import Formula, Term
 from gymlcs.model.language import Language
 from gymlcs.model.policy import Clause, Policy
-from tests.analysis.subjects import nested, with_gaps
+from tests.subjects import nested, with_gaps
 
 AWKWARD = ["and", "a is b", "Speed", "speed", "2", 'x "#" \\', "a - b", "é\n<", "not", "if then"]
 BOARD = spaces.Dict(board=spaces.Box(0, 2, (3, 4), np.int8), fuel=spaces.Box(0, 1, (1,)))

@@ -15,7 +15,7 @@ from gymlcs.model.phrases import Mistake, Phrase, quoted
 from gymlcs.model.player import Player
 from gymlcs.model.policy import Policy
 from gymlcs.model.tests import Interval
-from tests.analysis.test_export import module_of
+from tests.export.test_export import module_of
 from tests.model.lists import a_policy, a_test, language, some_ends, some_steps
 from tests.model.test_oracle import every_language, randoms, seeded, spaces_of, through_json
 

@@ -19,9 +19,9 @@ from gymlcs.model.player import Player
 from gymlcs.model.policy import Clause, Policy
 from gymlcs.model.shadows import living
 from gymlcs.model.tests import Symbol
-from tests.analysis.subjects import WITH_A_POLICY, WORLDS, greedy, trained, trial
-from tests.analysis.test_export import exported
+from tests.export.test_export import exported
 from tests.model.lists import LANGUAGES, a_policy, language, some_steps
+from tests.subjects import WITH_A_POLICY, WORLDS, greedy, trained, trial
 
 seeded = settings(max_examples=25, derandomize=True, deadline=None, database=None)
 randoms = st.randoms(use_true_random=True)

@@ -10,9 +10,9 @@ from gymnasium import spaces
 
 from gymlcs.agents import RuleList
 from gymlcs.model.language import Language
-from tests.analysis.subjects import plain
-from tests.analysis.test_export import module_of
+from tests.export.test_export import module_of
 from tests.model import lists
+from tests.subjects import plain
 
 STRAYS = [
     *(math.nan, math.inf, -math.inf, -1, -2, 2, 3, 11, 255, 0.5, -0.5, 2.5, 7e4, 1e39, 2.0**60),

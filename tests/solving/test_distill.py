@@ -12,8 +12,8 @@ import gymlcs
 from gymlcs.agents import PGCS, QLearning, RuleList
 from gymlcs.lists.local_search import Rule, Search
 from tests.agents.worlds import make, run
-from tests.analysis.subjects import EVERY_AGENT, WORLDS, trained
 from tests.solving.tasks import Coin, Year
+from tests.subjects import EVERY_AGENT, WORLDS, trained
 
 pytestmark = pytest.mark.xdist_group("pgcs")
 

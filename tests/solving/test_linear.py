@@ -16,8 +16,8 @@ from gymlcs.model.policy import Policy
 from gymlcs.solving.distillation.weights import simplify
 from tests.agents.aim import Aim
 from tests.agents.worlds import make, records
-from tests.analysis.subjects import WORLDS, greedy, trained, trial
 from tests.solving.tasks import judge_in
+from tests.subjects import WORLDS, greedy, trained, trial
 
 pytestmark = pytest.mark.xdist_group("escs")
 

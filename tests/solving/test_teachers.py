@@ -17,7 +17,7 @@ from gymlcs.solving.distillation.distill import suits_linear_rules
 from gymlcs.solving.distillation.teacher import Teacher
 from tests.agents.aim import Aim
 from tests.agents.worlds import make
-from tests.analysis.subjects import WORLDS, greedy, trained, trial
+from tests.subjects import WORLDS, greedy, trained, trial
 
 pytestmark = pytest.mark.xdist_group("escs")
 

@@ -10,7 +10,7 @@ from gymnasium import spaces
 import gymlcs
 from gymlcs.agents import XCS, HollandCS, QLearning
 from tests.agents.worlds import make
-from tests.analysis.subjects import (
+from tests.subjects import (
     EVERY_AGENT,
     WITH_A_POLICY,
     WORLDS,

@@ -14,7 +14,7 @@ from gymlcs.agents import AGENTS, XCS, QLearning
 from gymlcs.agents.rule_list import RuleList
 from gymlcs.solving.review import USUAL_STEPS
 from tests.agents.worlds import Sampler, make, records, run
-from tests.analysis.subjects import EVERY_AGENT, greedy, trained, trial
+from tests.subjects import EVERY_AGENT, greedy, trained, trial
 
 pytestmark = pytest.mark.xdist_group("xcs")
 TWO = spaces.Discrete(2)
