@@ -132,7 +132,8 @@ class Leaf:
                     pack(cells, 0, *part)  # several times as quick as NumPy
                 except struct.error:
                     return False
-                return code != "f" or round_to_single()(row)
+                if math.hypot(*cells) < 2**63:  # NumPy refuses larger whole numbers
+                    return code != "f" or round_to_single()(row)
             fits = type(part) is np.ndarray and part.shape == shape and part.dtype.kind in "biuf"
             if fits and code != "e":
                 target[...] = part
