@@ -65,7 +65,7 @@ def row(label, work, size):
 
 
 if __name__ == "__main__":
-    works = [("`distill`, by attributes", distilling, size) for size in (10, 100)]
-    works += [("`from_text`, by rules", reading, size) for size in (200, 1_000)]
+    works = [("`distill`, by attributes", distilling, size) for size in (10,)]
+    works += [("`from_text`, by rules", reading, size) for size in (200,)]
     header = ["Work", "Size", "CPU s", "At ten times the size", "Ratio"]
     print_table(header, (row(*work) for work in works))

@@ -10,9 +10,11 @@ from gymnasium import spaces
 import gymlcs
 from gymlcs.agents import ESCS, RuleList
 from gymlcs.lists.linear.forms import readable, relative_scores
-from gymlcs.lists.linear.pruning import drop_by_regression
+from gymlcs.lists.linear.pruning import drop_by_regression, path
 from gymlcs.lists.linear.sample import Sample
-from gymlcs.model.policy import Policy
+from gymlcs.model.actions import Scores
+from gymlcs.model.formulas import Formula
+from gymlcs.model.policy import Clause, Policy
 from gymlcs.solving.distillation.weights import simplify
 from tests.agents.aim import Aim
 from tests.agents.worlds import make, records
@@ -117,3 +119,13 @@ def test_an_escs_is_distilled_to_the_true_controller_and_left_unchanged():
     assert [term.attribute for term in formula.terms] == ["x[0]"]
     assert (formula.terms[0].weight, formula.constant) == pytest.approx((2, 0.5), abs=0.11)
     assert records(agent) == records(twin)
+
+
+def test_of_many_scores_those_that_never_win_go_together():
+    language = RuleList(gym.spaces.Box(0, 1, (1,)), gym.spaces.Discrete(40)).language
+    names = language.actions.names
+    scores = Scores(tuple((name, Formula(float(name == names[3]))) for name in names))
+    clauses = (Clause((), scores),)
+    sample = Sample(language, np.zeros((5, 1)), np.ones((5, 40), bool))
+    first = path(clauses, sample, sample.actions(clauses), ())[0].clauses[0].action
+    assert len(first.choices) == 30 and names[3] in first.choices

@@ -84,7 +84,12 @@ def _simpler_rules(
                 if formula.terms:
                     new = replace(test, terms=formula.terms, **ends)  # type: ignore[arg-type]
                     yield dropped, replace(clause, tests=(*tests[:at], new, *tests[at + 1 :]))
-    if isinstance(action, Scores | Outputs):
+    if isinstance(action, Scores) and len(action.formulas) > _LONG:
+        yield (
+            (rule, len(action.formulas)),
+            replace(clause, action=_thinned(action, sample, decides)),
+        )
+    elif isinstance(action, Scores | Outputs):
         for at, (name, old) in enumerate(action.formulas):
             before, after = action.formulas[:at], action.formulas[at + 1 :]
             if isinstance(action, Scores) and (before or after):
@@ -92,6 +97,14 @@ def _simpler_rules(
             for dropped, formula in lighter((rule, name), old, decides):
                 formulas = *before, (name, formula), *after
                 yield dropped, replace(clause, action=type(action)(formulas))
+
+
+def _thinned(scores: Scores, sample: Sample, where: Flags) -> Scores:
+    """Without the quarter that win least often. Trying each of hundreds would take hours."""
+    winners = sample.actions((Clause((), scores),))[0, where].astype(int)
+    wins = np.bincount(winners, minlength=sample.legal.shape[1])[sample.indices(scores.choices)]
+    kept = np.sort(np.argsort(wins, kind="stable")[len(wins) // 4 :])
+    return Scores(tuple(scores.formulas[place] for place in kept))
 
 
 def _lighter(

@@ -58,7 +58,7 @@ class Sample:
         for clause in clauses:
             decides = np.logical_and.reduce([reached, *map(self.holds, clause.tests)])
             if clause.action and clause.action.choices:
-                decides &= self.legal[:, self._indices(clause.action.choices)].any(axis=1)
+                decides &= self.legal[:, self.indices(clause.action.choices)].any(axis=1)
             found.append((reached, decides))
             reached = reached & ~decides
         return found
@@ -78,7 +78,7 @@ class Sample:
 
     def _proposed(self, clause: Clause) -> Floats:
         assert clause.action is not None
-        indices = self._indices(clause.action.choices)
+        indices = self.indices(clause.action.choices)
         if isinstance(clause.action, Constant):
             return indices.astype(float)
         values = np.array([self.value(formula) for _, formula in clause.action.formulas])
@@ -86,7 +86,7 @@ class Sample:
             return values
         return indices[np.where(self.legal.T[indices], values, -np.inf).argmax(axis=0)]
 
-    def _indices(self, choices: Sequence[str]) -> NDArray[np.int64]:
+    def indices(self, choices: Sequence[str]) -> NDArray[np.int64]:
         return np.array([self.language.actions.names.index(name) for name in choices], np.int64)
 
     def change(self, clauses: Clauses, actions: Floats) -> float:
