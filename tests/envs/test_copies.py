@@ -13,6 +13,6 @@ def test_equal_measurements_are_copies_even_with_gaps_or_a_running_number():
 
 
 def test_a_few_categories_repeat_by_nature_unless_the_whole_table_does():
-    once = RANDOM.integers(6, size=(300, 2))
+    once = np.column_stack(np.divmod(np.arange(300) % 36, 6))
     assert len(set(originals(once))) == 300
     assert len(set(originals(np.tile(once, (4, 1))))) == 36
