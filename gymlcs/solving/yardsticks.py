@@ -25,11 +25,12 @@ _EARLY = 4
 
 
 def best_constant(language: Language, judge: Judge, steps: int) -> Policy:
-    """Of those that it can try in about so many steps. Each round doubles the episodes, and
-    halves the constants that play them.
+    """Of those that it can try in about so many steps. Each round has an equal share of them,
+    and halves the constants that play on.
     """
     simulator, seeds = judge.simulator, judge.simulator.fresh()
-    constants = (Policy(language, (Clause((), action),)) for action in _constants(language))
+    climbs = _is_unbounded(language)
+    constants = (Policy(language, (Clause((), it),)) for it in _constants(language, climbs))
     start, best = simulator.used, next(constants)
     cut = max(steps // FEWEST_CONSTANTS, _SHORTEST_GLIMPSE)
     trials = {best: simulator.glimpse(ListPlayer(best), seeds, cut)}
@@ -39,7 +40,7 @@ def best_constant(language: Language, judge: Judge, steps: int) -> Policy:
             (trial := simulator.glimpse(ListPlayer(constant), seeds, cut))[0]
             trials[constant] = trial
             best = max(trials, key=lambda it: trials[it][0].earned)
-            has_peaked = _is_unbounded(language) and best not in [*trials][-_PAST_THE_BEST:]
+            has_peaked = climbs and best not in [*trials][-_PAST_THE_BEST:]
             if has_peaked or simulator.used - start > _FIRST_ROUND_SHARE * steps:
                 break
         rounds = max(math.ceil(math.log2(len(trials))), 1)
@@ -55,7 +56,7 @@ def best_constant(language: Language, judge: Judge, steps: int) -> Policy:
     return best
 
 
-def _constants(language: Language) -> Iterator[Action]:
+def _constants(language: Language, climbs: bool) -> Iterator[Action]:
     actions = language.actions
     if not actions.outputs:
         yield from map(Constant, actions.names)
@@ -63,7 +64,7 @@ def _constants(language: Language) -> Iterator[Action]:
     lowest, highest = actions.lowest, actions.highest
     with np.errstate(over="ignore"):
         span = np.where(highest - lowest < 1e30, highest - lowest, _UNBOUNDED_SPAN)
-    halvings = _HALVINGS if not _is_unbounded(language) else range(_MOST_HALVINGS, -1, -1)
+    halvings = range(_MOST_HALVINGS, -1, -1) if climbs else _HALVINGS
     shares = [0, *(sign * 0.5**times for times in halvings for sign in (1, -1))]
     levels = (np.clip(0, lowest, highest) + share * span for share in shares)
     rounded = ([float(f"{value:.3g}") for value in level] for level in levels)
