@@ -25,7 +25,7 @@ from sklearn.tree import DecisionTreeClassifier
 from gymlcs.agents import ExSTraCS
 from gymlcs.agents.accuracy.exstracs import fewest
 from gymlcs.agents.accuracy.exstracs.knowledge import multisurf
-from gymlcs.agents.accuracy.exstracs.table import Table
+from gymlcs.agents.accuracy.exstracs.levels import LevelTable
 from gymlcs.compiled import kernel
 
 UNSEEN = 5000
@@ -142,7 +142,7 @@ def peer(split: Split, iterations: int, accuracy_power: int) -> list[float]:
     import skExSTraCS
 
     attributes = agent_for(split)._learner.layout.attributes
-    scores = multisurf(Table(attributes, split.X[split.train], split.y[split.train], False))
+    scores = multisurf(LevelTable(attributes, split.X[split.train], split.y[split.train], False))
     model = skExSTraCS.ExSTraCS(
         learning_iterations=iterations,
         N=2000,

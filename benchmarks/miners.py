@@ -20,8 +20,8 @@ from sklearn.model_selection import cross_val_score, train_test_split
 import gymlcs
 from gymlcs import agents
 from gymlcs.agents.pittsburgh.batch import gassist
-from gymlcs.agents.pittsburgh.batch.columns import Sample
 from gymlcs.agents.pittsburgh.batch.rule_pool import Breeder
+from gymlcs.lists.rows import Sample
 from gymlcs.sklearn import RuleClassifier
 from gymlcs.tables.answers import decisions, from_votes
 

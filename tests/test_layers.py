@@ -4,6 +4,7 @@ import ast
 import re
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import gymlcs
@@ -46,6 +47,14 @@ def test_no_layer_above_the_agents_uses_their_private_members():
         for use in re.findall(of_another, path.read_text(encoding="utf-8"))
     ]
     assert uses == []
+
+
+def test_no_two_classes_share_a_name():
+    """But for the routes of compiling, which stand in for each other."""
+    paths = [path for path in PACKAGE.rglob("*.py") if path.name != "stock.py"]
+    texts = (path.read_text(encoding="utf-8") for path in paths)
+    names = Counter(name for it in texts for name in re.findall(r"^class ([A-Z]\w*)", it, re.M))
+    assert [name for name, count in names.items() if count > 1] == []
 
 
 def test_importing_the_package_loads_nothing_heavy():

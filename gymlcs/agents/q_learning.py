@@ -183,7 +183,7 @@ FIRST_EPSILON, LAST_EPSILON = 0.6, 0.1
 TILED_FIRST_EPSILON, TILED_LAST_EPSILON, LONGEST_HOLD = 0.2, 0.02, 30.0
 
 
-class TracedEpisode(PersistentEpisode):
+class QEpisode(PersistentEpisode):
     rows: Ints
     """The table's row for each tiling of the present input, or `ABSENT`."""
     trace: Ints2D
@@ -239,8 +239,8 @@ class QLearner(Learner):
         self.predictions = np.zeros((capacity, task.actions))
         self.experience = np.zeros((capacity, task.actions), np.int64)
 
-    def new_episode(self) -> TracedEpisode:
-        return TracedEpisode(self.task, self.tiling.tilings, len(self.predictions))
+    def new_episode(self) -> QEpisode:
+        return QEpisode(self.task, self.tiling.tilings, len(self.predictions))
 
     def restored(self) -> None:
         tilings = self.table.keys[: self.table.size, -1]
@@ -248,14 +248,14 @@ class QLearner(Learner):
         require(self.experience[: self.table.size] >= 0, "an entry's experience is negative")
 
     @kernel
-    def match_and_predict(self, episode: TracedEpisode) -> None:
+    def match_and_predict(self, episode: QEpisode) -> None:
         for tiling in range(self.tiling.tilings):
             self.tiling.fill_key(episode.now, tiling)
             episode.rows[tiling] = self.table.find(self.tiling.key)
         self.form_prediction_array(episode)
 
     @kernel
-    def form_prediction_array(self, episode: TracedEpisode) -> None:
+    def form_prediction_array(self, episode: QEpisode) -> None:
         for action in range(self.actions):
             episode.predictions[action] = self.value(episode.rows, action)
 
@@ -279,7 +279,7 @@ class QLearner(Learner):
         return annealed(first, last, self.steps, self.schedule_steps)
 
     @kernel
-    def choose(self, episode: TracedEpisode) -> int:
+    def choose(self, episode: QEpisode) -> int:
         if not episode.exploring:
             return best(episode.predictions, episode.legal)
         untried, choice = 0, 0
@@ -296,7 +296,7 @@ class QLearner(Learner):
         return choose_persistently(episode, self.epsilon(), longest, self.random)
 
     @kernel
-    def commit(self, episode: TracedEpisode) -> None:
+    def commit(self, episode: QEpisode) -> None:
         """Add the step to the trace. A move that is not greedy cuts off the earlier ones."""
         step, action = episode.trace[episode.steps % TRACE_STEPS], episode.action
         for tiling in range(self.tiling.tilings):
@@ -316,9 +316,7 @@ class QLearner(Learner):
         episode.traced = min(episode.traced + 1, TRACE_STEPS)
 
     @kernel
-    def learn(
-        self, episode: TracedEpisode, reward: float, terminated: bool, truncated: bool
-    ) -> None:
+    def learn(self, episode: QEpisode, reward: float, terminated: bool, truncated: bool) -> None:
         if episode.traced_since < self.replaced_at:
             return
         payoff = reward if terminated else reward + self.discount * self.next_value(episode)

@@ -11,7 +11,7 @@ import numpy as np
 from gymlcs.compiled import Floats, Floats2D, Ints, Ints2D, Struct, kernel
 from gymlcs.compiled.vectors import LANES, Singles, Singles2D, aligned, padded
 from gymlcs.dynamics.columns import centre_and_spread
-from gymlcs.dynamics.network import BATCH, Networks
+from gymlcs.dynamics.network import BATCH, Ensemble
 from gymlcs.engine.random import Random
 
 _RIDGE, _LEAST_UNIT = 1e-4, 0.02
@@ -106,13 +106,13 @@ class Heads(Struct):
                     own[first + value] = _SYMBOL_WEIGHT * miss if label >= 0 else 0.0
 
     @kernel
-    def ask(self, networks: Networks, member: int, row: int) -> None:
+    def ask(self, networks: Ensemble, member: int, row: int) -> None:
         for at in range(self.inputs.shape[1]):
             networks.batch[0, at] = self.inputs[row, at]
         networks.answer(member, 0)
 
     @kernel
-    def loss(self, networks: Networks, rows: Ints) -> float:
+    def loss(self, networks: Ensemble, rows: Ints) -> float:
         """Squared errors in units, and for symbols twice the surprise, which is on that scale."""
         total, answer = 0.0, networks.last.sums[0]
         for row in rows:

@@ -9,7 +9,7 @@ from gymlcs.dynamics.columns import Columns
 from gymlcs.dynamics.curves import Curves
 from gymlcs.dynamics.heads import Heads
 from gymlcs.dynamics.log import Steps
-from gymlcs.dynamics.network import BATCH, Networks, unseen_among
+from gymlcs.dynamics.network import BATCH, Ensemble, unseen_among
 from gymlcs.dynamics.potential import Potential
 from gymlcs.dynamics.senses import Senses, contexts_of
 from gymlcs.model.language import Language
@@ -30,7 +30,7 @@ _CLEARLY = 0.93
 class Model(Struct):
     senses: Senses
     heads: Heads
-    networks: Networks
+    networks: Ensemble
     potential: Potential
     curves: Curves
     ending_bias: float
@@ -58,7 +58,7 @@ class Model(Struct):
         copies = int(np.clip(_ENDINGS_SHARE * len(goes_on) / (len(endings) or 1), 1, _MOST_COPIES))
         heads.rows = np.append(heads.rows, np.repeat(endings, copies - 1))
         self.ending_bias = math.log(copies) if len(endings) else math.inf
-        self.networks = Networks(MEMBERS, self.senses.size, heads.outputs, random)
+        self.networks = Ensemble(MEMBERS, self.senses.size, heads.outputs, random)
         self.networks.train(heads, _before_overfitting(heads, updates, random))
 
         rows = np.flatnonzero(goes_on)
@@ -130,7 +130,7 @@ def _before_overfitting(heads: Heads, updates: int, random: np.random.Generator)
     rows, is_unseen = heads.rows, unseen_among(len(heads.inputs))
     heads.rows, losses = rows[~is_unseen[rows]], []
     for count in updates // 9, updates // 3:
-        (probe := Networks(1, heads.inputs.shape[1], heads.outputs, random)).train(heads, count)
+        (probe := Ensemble(1, heads.inputs.shape[1], heads.outputs, random)).train(heads, count)
         losses.append(heads.loss(probe, np.flatnonzero(is_unseen)))
     heads.rows = rows
     return updates // 9 if losses[0] < _CLEARLY * losses[1] else updates

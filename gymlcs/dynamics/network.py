@@ -103,7 +103,7 @@ def adam(weights: Singles, gradient: Singles, mean: Singles, square: Singles, ra
         weights[at] = kept * weights[at] - rate * mean[at] / np.sqrt(square[at])
 
 
-class Networks(Struct):
+class Ensemble(Struct):
     """The members of an ensemble, which differ in their first weights and in their batches."""
 
     members: int

@@ -7,7 +7,7 @@ import numpy as np
 
 from gymlcs.compiled import Floats, Ints, Struct, kernel
 from gymlcs.compiled.vectors import CHAINS, Singles, Singles2D, padded
-from gymlcs.dynamics.network import BATCH, Networks, unseen_among
+from gymlcs.dynamics.network import BATCH, Ensemble, unseen_among
 from gymlcs.dynamics.senses import Senses
 from gymlcs.engine.random import Random
 
@@ -20,7 +20,7 @@ class Potential(Struct):
     unit: float
     """0 if there is none."""
     of_state: int
-    network: Networks
+    network: Ensemble
     before: Singles2D
     after: Singles2D
     rewards: Floats
@@ -31,7 +31,7 @@ class Potential(Struct):
 
     def __init__(self, senses: Senses, random: np.random.Generator) -> None:
         self.of_state, self.random = senses.of_state, Random(int(random.integers(2**62)))
-        self.network = Networks(1, padded(senses.of_state + 1, CHAINS), 1, random)
+        self.network = Ensemble(1, padded(senses.of_state + 1, CHAINS), 1, random)
         self.before = self.after = np.zeros((0, 0), np.float32)
         self.rewards, self.errors = np.zeros(0), np.zeros(_PAIRS)
         self.rows = self.drawn = np.zeros(_PAIRS, np.int64)

@@ -24,13 +24,13 @@ class Thing:
 
 
 @dataclass(frozen=True)
-class Grid:
+class GridView:
     things: dict[str, Thing] = field(default_factory=dict)
     places: dict[str, tuple[Cell, ...]] = field(default_factory=dict)
     cells: tuple[Cell, ...] = ()
 
 
-def grid_of(observations: Observations) -> Grid:
+def grid_of(observations: Observations) -> GridView:
     """The part that the setting `grid` names, or else MiniGrid's view, or else an empty one."""
     start = 0
     for leaf in observations.leaves:
@@ -40,10 +40,10 @@ def grid_of(observations: Observations) -> Grid:
                 return _view(leaf, attributes, named=bool(observations.words))
             return _board(leaf.shape, attributes)
         start += len(leaf.attributes)
-    return Grid()
+    return GridView()
 
 
-def _board(shape: tuple[int, ...], attributes: list[Attribute]) -> Grid:
+def _board(shape: tuple[int, ...], attributes: list[Attribute]) -> GridView:
     first = attributes[0]
     if any((a.low, a.high, a.words) != (first.low, first.high, first.words) for a in attributes):
         raise ValueError("grid: every cell must have the same values")
@@ -53,7 +53,7 @@ def _board(shape: tuple[int, ...], attributes: list[Attribute]) -> Grid:
     cells = tuple((attribute.name,) for attribute in attributes)
     rows, columns = np.indices(shape).reshape(2, -1)
     regions = _from_the_middle(rows - (shape[0] - 1) / 2, columns - (shape[1] - 1) / 2)
-    return Grid({str(v): Thing(((v,),)) for v in values}, dict(_places(regions, cells)), cells)
+    return GridView({str(v): Thing(((v,),)) for v in values}, dict(_places(regions, cells)), cells)
 
 
 def _from_the_middle(down: Any, right: Any) -> dict[str, Any]:
@@ -72,7 +72,7 @@ def _places(regions: dict[str, Any], cells: tuple[Cell, ...]) -> Iterator[tuple[
             yield name, tuple(cells[cell] for cell in np.flatnonzero(inside))
 
 
-def _view(view: minigrid.View, attributes: list[Attribute], *, named: bool) -> Grid:
+def _view(view: minigrid.View, attributes: list[Attribute], *, named: bool) -> GridView:
     cells = tuple((a.name, b.name) for a, b in zip(attributes[::2], attributes[1::2], strict=True))
     x, y = np.indices(view.shape[:2]).reshape(2, -1)
     ahead, right = view.shape[1] - 1 - y, x - (view.shape[0] - 1) / 2
@@ -87,7 +87,7 @@ def _view(view: minigrid.View, attributes: list[Attribute], *, named: bool) -> G
     if not view.is_egocentric:
         regions = _from_the_middle(y - (view.shape[1] - 1) / 2, right)
     places = dict(_places(regions, cells)) | {cell[0]: (cell,) for cell in cells}
-    return Grid(_minigrid_things(attributes[0].word, attributes[1].word, named), places, cells)
+    return GridView(_minigrid_things(attributes[0].word, attributes[1].word, named), places, cells)
 
 
 def _minigrid_things(

@@ -10,7 +10,7 @@ from gymlcs.compiled import Bools, Floats, Ints, Slots, Struct, kernel, require
 from gymlcs.encoding.layout import Layout, Percept
 from gymlcs.engine.formulas import Derived
 from gymlcs.engine.objects import Tracker
-from gymlcs.model.definitions import Column
+from gymlcs.model.definitions import DerivedColumn
 from gymlcs.model.language import Language
 
 # A match set or an action set.
@@ -66,7 +66,7 @@ class Task:
     always_write: bool
     seed: np.random.SeedSequence
     language: Language
-    columns: Sequence[Column] = ()
+    columns: Sequence[DerivedColumn] = ()
 
     @classmethod
     def of(cls, language: Language, seed: np.random.SeedSequence | None = None) -> "Task":

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gymlcs.compiled import Floats, Ints, Struct, array_field, kernel, require
-from gymlcs.model.definitions import CHANGE, FIRST, LARGEST, PAST, SUM, Column
+from gymlcs.model.definitions import CHANGE, FIRST, LARGEST, PAST, SUM, DerivedColumn
 from gymlcs.model.formulas import FUNCTIONS, PRODUCT, Call, Formula
 from gymlcs.model.language import Language
 
@@ -134,7 +134,7 @@ class FormulaLoader:
 
 
 class Derived(Struct):
-    """The compiled twin of the model's `Column`s."""
+    """The compiled twin of the model's `DerivedColumn`s."""
 
     first: int
     """The place of the first in the input."""
@@ -142,7 +142,7 @@ class Derived(Struct):
     numbers: Ints
     formulas: Formulas
 
-    def __init__(self, language: Language, columns: Sequence[Column]) -> None:
+    def __init__(self, language: Language, columns: Sequence[DerivedColumn]) -> None:
         loader = FormulaLoader(language)
         self.first = language.positions[columns[0].name] if columns else 0
         self.operations = np.array([column.operation for column in columns], np.int64)

@@ -9,12 +9,12 @@ from typing import Any
 
 import cloudpickle
 
-from gymlcs.experiments.execution import Outcome, execute
+from gymlcs.experiments.execution import RunOutput, execute
 from gymlcs.experiments.plan import Run
 from gymlcs.experiments.workers import Outcomes
 from gymlcs.training.processes import connected
 
-Result = Outcome | Exception
+Result = RunOutput | Exception
 
 PATIENCE_SECONDS = 5.0
 
@@ -68,7 +68,7 @@ def _result(future: Any) -> Result:
         future.release()
 
 
-def _outcome(run: Run, result: Result) -> Outcome:
-    if isinstance(result, Outcome):
+def _outcome(run: Run, result: Result) -> RunOutput:
+    if isinstance(result, RunOutput):
         return result
-    return Outcome(run.key, error=f"{type(result).__name__}: {result}")
+    return RunOutput(run.key, error=f"{type(result).__name__}: {result}")

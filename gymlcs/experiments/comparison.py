@@ -11,7 +11,7 @@ from rich.text import Text
 
 from gymlcs.experiments import latex, tables
 from gymlcs.experiments.cluster import run_on_cluster
-from gymlcs.experiments.execution import Outcome, Record
+from gymlcs.experiments.execution import Record, RunOutput
 from gymlcs.experiments.folder import DRAWINGS, Folder
 from gymlcs.experiments.plan import Key, Plan, Run, make_plan
 from gymlcs.experiments.recipe import RecipeError, parse_recipe
@@ -43,7 +43,7 @@ class Comparison:
     """
 
     def __init__(
-        self, plan: Plan, finished: dict[Key, list[Record]], failed: list[Outcome]
+        self, plan: Plan, finished: dict[Key, list[Record]], failed: list[RunOutput]
     ) -> None:
         self._results, self._agents = group(plan, finished), plan.agents
         records = [
@@ -209,7 +209,7 @@ def _carried_out(
     stored = {run.key: folder.records(run.key) for run in plan.runs} if folder else {}
     finished = {key: records for key, records in stored.items() if records}
     missing = [run for run in runs if run.key not in finished]
-    failed: list[Outcome] = []
+    failed: list[RunOutput] = []
 
     if scheduler and missing:
         outcomes = run_on_cluster(missing, folder is not None, scheduler)

@@ -20,7 +20,7 @@ from gymlcs.experiments.baselines import Algorithm, Fixed
 from gymlcs.experiments.files_used import FilesUsed, watching
 from gymlcs.experiments.identity import is_built_in
 from gymlcs.experiments.measures import field_figures
-from gymlcs.experiments.plan import Key, Run, Task, real_spaces
+from gymlcs.experiments.plan import Key, PlannedTask, Run, real_spaces
 from gymlcs.training.constrained import random_policy_in
 from gymlcs.training.evaluation import Evaluation, evaluate
 from gymlcs.training.factories import built
@@ -35,7 +35,7 @@ Record = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Outcome:
+class RunOutput:
     """A record per evaluation and the saved agent, or else the error that ended the run."""
 
     key: Key
@@ -46,17 +46,17 @@ class Outcome:
     files: FilesUsed = field(default_factory=FilesUsed)
 
 
-def execute(run: Run, keep_agent: bool) -> Outcome:
+def execute(run: Run, keep_agent: bool) -> RunOutput:
     """Train and evaluate; report a failure instead of raising it."""
     files = FilesUsed()
     try:
         with watching(files):
             agent, records = _trained(run)
         saved = _saved(agent) if keep_agent and is_built_in(agent) else None
-        return Outcome(run.key, records, saved, files=files)
+        return RunOutput(run.key, records, saved, files=files)
     except (Exception, SystemExit) as error:
         summary = f"{type(error).__name__}: {error}"
-        return Outcome(run.key, error=summary, traceback=traceback.format_exc(), files=files)
+        return RunOutput(run.key, error=summary, traceback=traceback.format_exc(), files=files)
 
 
 def _trained(run: Run) -> tuple[Any, list[Record]]:
@@ -195,7 +195,7 @@ def also_column(measure: str) -> str:
     return f"also_{measure}"
 
 
-def random_score(task: Task) -> float | None:
+def random_score(task: PlannedTask) -> float | None:
     """The score of random legal actions, over as many episodes as fit `ROUGH_STEPS`."""
     with closing(built(task.make_evaluation_env, 0)) as env:
         policy, cap = random_policy_in(env, task.constrained), task.procedure.evaluation_max_steps

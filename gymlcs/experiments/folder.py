@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from gymlcs import __version__, atomic
-from gymlcs.experiments.execution import Outcome, Record
+from gymlcs.experiments.execution import Record, RunOutput
 from gymlcs.experiments.files_used import file_digest
 from gymlcs.experiments.identity import differences, is_drawn
 from gymlcs.experiments.plan import Key, Pair, Plan
@@ -152,7 +152,7 @@ class Folder:
             return None
         return records if whole and not _is_damaged(self.agent_file(key)) else None
 
-    def store(self, outcome: Outcome) -> None:
+    def store(self, outcome: RunOutput) -> None:
         """Keep an outcome. The records go last, since they mark the run as done."""
         self._provenances[outcome.key[:2]].note(outcome.files)
         self._written |= outcome.files.written

@@ -58,7 +58,7 @@ Pair = tuple[str, str]
 
 
 @dataclass(frozen=True)
-class Task:
+class PlannedTask:
     """An environment, and how agents are trained and scored on it."""
 
     label: str
@@ -113,7 +113,7 @@ class Task:
 class Run:
     """One agent on one task with one seed: all that a worker needs."""
 
-    task: Task
+    task: PlannedTask
     agent: str
     make_agent: Callable[..., Any]
     seed: int
@@ -134,7 +134,7 @@ class Plan:
     title: str
     agents: list[str]
     baseline: str | None
-    tasks: list[Task]
+    tasks: list[PlannedTask]
     runs: list[Run]
     identity: dict[str, Any]
     describers: dict[Place, Describer]
@@ -168,7 +168,7 @@ def make_plan(recipe: Recipe, folder: Path = Path()) -> Plan:
             sources[label] = find_agent(source) if isinstance(source, str) else source
             factories[label] = agent_factory(sources[label])
 
-    tasks: list[Task] = []
+    tasks: list[PlannedTask] = []
     runs: list[Run] = []
     identity: dict[str, Any] = {"seeds": sorted(recipe.seeds), "envs": {}}
     describers: dict[Place, Describer] = {}
@@ -236,7 +236,7 @@ def _code_of(env: gym.Env) -> list[Any]:
 
 def _task(
     label: str, entry: EnvEntry, recipe: Recipe, folder: Path, make_agent: Callable[..., Any]
-) -> Task:
+) -> PlannedTask:
     procedure = entry.over(recipe)
     if not (procedure.steps or procedure.episodes):
         raise ValueError("no budget: give steps or episodes")
@@ -265,7 +265,7 @@ def _task(
     if target is None and optimum is not None:
         within = DEFAULT_WITHIN if procedure.within is None else procedure.within
         target = optimum - measure.sign * within * abs(optimum)
-    return Task(
+    return PlannedTask(
         label,
         make_training_env,
         make_evaluation_env,
@@ -330,7 +330,7 @@ def _try_agent(
     return describe_agent(agent, make_agent.keywords if is_class else None)
 
 
-def _check_agent_measures(task: Task, factories: list[Any]) -> None:
+def _check_agent_measures(task: PlannedTask, factories: list[Any]) -> None:
     for measure in (task.measure, *task.also):
         method = measure.name.removeprefix(AGENT_PREFIX)
         if method != measure.name and all(
@@ -339,7 +339,7 @@ def _check_agent_measures(task: Task, factories: list[Any]) -> None:
             raise ValueError(f"measure {measure.name}: no agent here has that method")
 
 
-def _describe_task(task: Task) -> dict[str, Any]:
+def _describe_task(task: PlannedTask) -> dict[str, Any]:
     return {
         # Targets are left out: they change how results are read, not the results.
         **task.procedure.model_dump(exclude={"optimum", "target", "within"}),

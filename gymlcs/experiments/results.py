@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from scipy import stats
 
 from gymlcs.experiments.execution import Record, random_score
-from gymlcs.experiments.plan import Key, Plan, Task
+from gymlcs.experiments.plan import Key, Plan, PlannedTask
 
 # Statistics over seeds, after Agarwal et al., "Deep Reinforcement Learning at the Edge of the
 # Statistical Precipice" (2021).
@@ -89,7 +89,7 @@ def p_value(scores: Sequence[float], baseline: Sequence[float]) -> float:
 class Series:
     """One agent on one task: for each finished seed, its records in order."""
 
-    task: Task
+    task: PlannedTask
     agent: str
     runs: list[list[Record]]
     described: dict[str, Any]
@@ -148,7 +148,7 @@ class Series:
 class TaskResult:
     """All agents on one task."""
 
-    task: Task
+    task: PlannedTask
     series: list[Series]
     baseline: str | None
 
@@ -214,7 +214,7 @@ def group(plan: Plan, finished: dict[Key, list[Record]]) -> list[TaskResult]:
         if run.key in finished:
             runs.setdefault(run.task.label, {}).setdefault(run.agent, []).append(finished[run.key])
 
-    def series_on(task: Task) -> list[Series]:
+    def series_on(task: PlannedTask) -> list[Series]:
         described = plan.identity["envs"][task.label]["agents"]
         return [Series(task, *it, described[it[0]] or {}) for it in runs[task.label].items()]
 

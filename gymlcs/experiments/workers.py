@@ -12,7 +12,7 @@ from pkgutil import resolve_name
 import cloudpickle
 import joblib
 
-from gymlcs.experiments.execution import Outcome, execute
+from gymlcs.experiments.execution import RunOutput, execute
 from gymlcs.experiments.fingerprint import Fingerprint
 from gymlcs.experiments.plan import Run
 from gymlcs.training.factories import can_travel, own_copy
@@ -44,8 +44,8 @@ def adopt(variables: Variables) -> None:
                 setattr(owner, name, value)
 
 
-Outcomes = Generator[Outcome, None, None]
-Work = Callable[[Run], Outcome]
+Outcomes = Generator[RunOutput, None, None]
+Work = Callable[[Run], RunOutput]
 
 
 def run_locally(
@@ -72,7 +72,7 @@ def run_locally(
             yield execute(own, keep_agents)
 
 
-def _in_worker(run: Run, keep_agent: bool, values: Variables) -> Outcome:
+def _in_worker(run: Run, keep_agent: bool, values: Variables) -> RunOutput:
     adopt(values)
     return execute(run, keep_agent)
 
@@ -92,11 +92,11 @@ def _in_workers(runs: list[Run], work: Work, processes: int, crew: Crew) -> Outc
                 yield _alone(waiting.pop(key), work, processes, crew)
 
 
-def _alone(run: Run, work: Work, processes: int, crew: Crew) -> Outcome:
+def _alone(run: Run, work: Work, processes: int, crew: Crew) -> RunOutput:
     try:
         (outcome,) = _in_pool([run], work, processes, crew)
     except BrokenExecutor as error:
-        return Outcome(run.key, error=f"its process died: {error}".partition("\n")[0])
+        return RunOutput(run.key, error=f"its process died: {error}".partition("\n")[0])
     return outcome
 
 

@@ -17,7 +17,7 @@ from gymlcs.encoding.attributes import Attribute
 from gymlcs.model import lowered as kinds
 from gymlcs.model.actions import Action, Outputs
 from gymlcs.model.constraints import Constraint, Span, constraints_of, roughly
-from gymlcs.model.definitions import CHANGE, FIRST, LARGEST, NOW, PAST, SUM, Column
+from gymlcs.model.definitions import CHANGE, FIRST, LARGEST, NOW, PAST, SUM, DerivedColumn
 from gymlcs.model.formulas import BRACKETS, PRODUCT, Call, Formula, Term, Value
 from gymlcs.model.language import Language
 from gymlcs.model.limits import grain_of
@@ -259,7 +259,7 @@ class Printer(ABC):
         gaps = [self.is_missing(self.input(name, row)) for row in rows for name in names]
         return self.either(self.OR.join(gaps), self.number(stand_in), value) if gaps else value
 
-    def column(self, column: Column) -> str:
+    def column(self, column: DerivedColumn) -> str:
         """`before` holds the last step's inputs. At the `first` step it is `x`."""
         name, operation, formula = column
         if operation == FIRST:

@@ -9,15 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gymlcs.engine.protocol import Inspectable
-from gymlcs.lists.cases import Cases, Clause, Test
+from gymlcs.lists.cases import Cases, Span
 from gymlcs.lists.covering import cut_to, pruned, shares, shortest_list, with_round_thresholds
 from gymlcs.lists.decisions import Decisions
+from gymlcs.lists.draft import Draft
 from gymlcs.lists.simpler import lengths_below
-from gymlcs.model import policy
 from gymlcs.model.actions import Constant
 from gymlcs.model.condition import ANYTHING, Condition
 from gymlcs.model.language import Language
-from gymlcs.model.policy import Policy
+from gymlcs.model.policy import Clause, Policy
 
 _MOST_OWN_CONDITIONS = 2000
 _SHARES = (0, 0.001, 0.003, 0.005, 0.01, 0.02, 0.03, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3, 0.5, 0.75, 1)
@@ -46,49 +46,50 @@ def compacted(
     max_rules: int | None,
     earns_enough: Callable[[Policy], bool] | None = None,
 ) -> Compacted:
-    search = _Search(agent, decisions)
-    clauses = _chosen(search, earns_enough, tolerance, max_rules)
-    decided = map(search.exact.flags, shares(clauses, search.exact))
-    values, used = zip(*map(search.figures, clauses, decided), strict=True)
-    others = map(search.frozen, search.lists_beside(clauses))
-    return Compacted(search.frozen(clauses), values, used, others)
+    search = _Compaction(agent, decisions)
+    rules = _chosen(search, earns_enough, tolerance, max_rules)
+    decided = map(search.exact.flags, shares(rules, search.exact))
+    values, used = zip(*map(search.figures, rules, decided), strict=True)
+    others = map(search.frozen, search.lists_beside(rules))
+    return Compacted(search.frozen(rules), values, used, others)
 
 
 def _chosen(
-    search: "_Search",
+    search: "_Compaction",
     earns_enough: Callable[[Policy], bool] | None,
     tolerance: float,
     max_rules: int | None,
-) -> list[Clause]:
-    def will_do(clauses: list[Clause]) -> bool:
-        changed = search.share_changed_by(clauses)
+) -> list[Draft[Span]]:
+    def will_do(rules: list[Draft[Span]]) -> bool:
+        changed = search.share_changed_by(rules)
         if changed > tolerance:
             return False
-        return not changed or not earns_enough or earns_enough(search.frozen(clauses))
+        return not changed or not earns_enough or earns_enough(search.frozen(rules))
 
-    for clauses in search.lists_within(tolerance):
-        if max_rules and len(clauses) > max_rules:
+    for rules in search.lists_within(tolerance):
+        if max_rules and len(rules) > max_rules:
             cut = min(search.lists_cut_to(max_rules), key=search.share_changed_by)
             return search.rounded(cut, _SHARE_FOR_ROUNDING)
-        if will_do(clauses):  # rounding comes after the choice, so it cannot lengthen the list
-            spare = min(tolerance - search.share_changed_by(clauses), _SHARE_FOR_ROUNDING)
-            rounder = search.rounded(clauses, spare) if tolerance else clauses
-            return rounder if rounder == clauses or will_do(rounder) else clauses
+        if will_do(rules):  # rounding comes after the choice, so it cannot lengthen the list
+            spare = min(tolerance - search.share_changed_by(rules), _SHARE_FOR_ROUNDING)
+            rounder = search.rounded(rules, spare) if tolerance else rules
+            return rounder if rounder == rules or will_do(rounder) else rules
     raise ValueError("no list of rules takes this agent's actions there: raise the tolerance")
 
 
-class _Search:
+class _Compaction:
     def __init__(self, agent: Inspectable, decisions: Decisions) -> None:
         memory = {"register_bits": decisions.register_bits, "always_write": decisions.always_write}
         spaces = agent.language.spaces
         self.language = Language(*spaces, agent.language.settings | memory)
         self.decisions, self.attributes = decisions, self.language.attributes
-        outcomes = np.column_stack([decisions.actions, decisions.registers])
+        self.registers = 1 << int(decisions.registers.max()).bit_length()  # other bits stay at 0
+        outcomes = decisions.actions * self.registers + decisions.registers
         keys = np.column_stack([decisions.inputs + 0.0, decisions.legal, outcomes])
         rows = keys.view(f"V{keys[0].nbytes}").ravel()
         _, first, self.counts = np.unique(rows, return_index=True, return_counts=True)
         self.arrays = decisions.inputs[first], outcomes[first], decisions.legal[first]
-        self.chosen = outcomes[first, :1] == np.arange(decisions.legal.shape[1])
+        self.chosen = decisions.actions[first, None] == np.arange(decisions.legal.shape[1])
         self.values = decisions.values[first]
         self.conditions = _own_conditions(agent)
         self.exact = self._cases(0.0)
@@ -108,12 +109,13 @@ class _Search:
 
     def _cases(self, slack: float) -> Cases:
         """Any action will do whose value is within `slack` of the chosen one's."""
-        return Cases(self.attributes, *self.arrays, self.chosen | (self._losses < slack))
+        good_enough = self.chosen | (self._losses < slack)
+        return Cases(self.attributes, *self.arrays, good_enough, self.registers)
 
-    def _cover(self, slack: float) -> list[Clause]:
+    def _cover(self, slack: float) -> list[Draft[Span]]:
         return shortest_list(self._cases(slack), self.conditions)
 
-    def lists_within(self, tolerance: float) -> list[list[Clause]]:
+    def lists_within(self, tolerance: float) -> list[list[Draft[Span]]]:
         """The shortest first. They change close calls, which cost the least, and then drop
         rarely used rules.
         """
@@ -124,54 +126,53 @@ class _Search:
                 found.append(pruned(self._covered(slack), self.exact, self.counts, share * steps))
         return sorted(map(list, dict.fromkeys(map(tuple, found))), key=len)
 
-    def lists_cut_to(self, size: int) -> list[list[Clause]]:
+    def lists_cut_to(self, size: int) -> list[list[Draft[Span]]]:
         exact, *looser = map(self._covered, map(self._slack, _CLOSE_CALLS_FOR_CUTTING))
-        long_enough = [exact, *(clauses for clauses in looser if len(clauses) >= size)]
-        return [cut_to(size, clauses, self.exact, self.counts) for clauses in long_enough]
+        long_enough = [exact, *(rules for rules in looser if len(rules) >= size)]
+        return [cut_to(size, rules, self.exact, self.counts) for rules in long_enough]
 
-    def lists_beside(self, chosen: list[Clause]) -> Iterator[list[Clause]]:
+    def lists_beside(self, chosen: list[Draft[Span]]) -> Iterator[list[Draft[Span]]]:
         """The exact list, and ever shorter cuts: of that, and then of the chosen one."""
-        yield (clauses := self._covered(0.0))
-        for size in lengths_below(len(clauses)):
-            source = chosen if size < len(chosen) <= len(clauses) else clauses
-            yield (clauses := cut_to(size, source, self.exact, self.counts))
+        yield (rules := self._covered(0.0))
+        for size in lengths_below(len(rules)):
+            source = chosen if size < len(chosen) <= len(rules) else rules
+            yield (rules := cut_to(size, source, self.exact, self.counts))
 
-    def rounded(self, clauses: list[Clause], share: float) -> list[Clause]:
-        return with_round_thresholds(clauses, self.exact, self.counts, share * self.counts.sum())
+    def rounded(self, rules: list[Draft[Span]], share: float) -> list[Draft[Span]]:
+        return with_round_thresholds(rules, self.exact, self.counts, share * self.counts.sum())
 
-    def share_changed_by(self, clauses: list[Clause]) -> float:
+    def share_changed_by(self, rules: list[Draft[Span]]) -> float:
         """With memory, one changed decision can change later ones, which only a replay shows."""
-        return self.decisions.share_changed_by(self.frozen(clauses))
+        return self.decisions.share_changed_by(self.frozen(rules))
 
-    def frozen(self, clauses: list[Clause]) -> Policy:
-        return Policy(self.language, tuple(map(self._in_names, clauses)))
+    def frozen(self, rules: list[Draft[Span]]) -> Policy:
+        return Policy(self.language, tuple(map(self._in_names, rules)))
 
-    def _in_names(self, clause: Clause) -> policy.Clause:
+    def _in_names(self, rule: Draft[Span]) -> Clause:
         ranges: dict[int, Any] = {}
-        for position, low, high in clause.tests:
+        for position, low, high in rule.tests:
             if self.attributes[position].integer:
                 low, high = float(np.ceil(low)) + 0.0, float(np.floor(high))
             before = ranges.get(position, ANYTHING)
             ranges[position] = max(low, before[0]), min(high, before[1])
-        action, register = clause.outcome
+        action, register = divmod(rule.action, self.registers)
         tests = Condition(self.attributes, ranges).tests()
-        used = int(self.decisions.registers.max()).bit_length()  # the other bits stay at 0
-        write = (1 << used) - 1, register
-        return policy.Clause(tests, Constant(self.language.actions.names[action]), write=write)
+        write = self.registers - 1, register
+        return Clause(tests, Constant(self.language.actions.names[action]), write=write)
 
-    def figures(self, clause: Clause, decided: NDArray[np.bool_]) -> tuple[float, float]:
-        values = self.values[:, clause.outcome.action]
+    def figures(self, rule: Draft[Span], decided: NDArray[np.bool_]) -> tuple[float, float]:
+        values = self.values[:, rule.action // self.registers]
         valued = decided & np.isfinite(values)
         weights = self.counts[valued] / max(self.counts[valued].sum(), 1)
         share = self.counts[decided].sum() / self.counts.sum()
         return float(values[valued] @ weights), float(share)
 
 
-def _own_conditions(agent: Inspectable) -> list[tuple[Test, ...]]:
+def _own_conditions(agent: Inspectable) -> list[tuple[Span, ...]]:
     attributes = agent.predictor.episode.layout.attributes
     conditions = []
     for rule in agent.rules()[:_MOST_OWN_CONDITIONS]:
-        tests: list[Test] = []
+        tests: list[Span] = []
         for at, (low, high) in rule.condition.ranges.items():
             ends = [(low, math.inf), (-math.inf, high)] if attributes[at].ordered else [(low, high)]
             tests += [(at, *span) for span in ends if span != ANYTHING]

@@ -5,7 +5,6 @@ that action's F1. That alone would reward a rule around a few stray actions. So 
 must also shorten the description of the log, which noise cannot do (minimum description length).
 """
 
-import functools
 import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -18,7 +17,8 @@ from gymlcs.encoding.layout import Layout
 from gymlcs.engine.cycle import BAD_OBSERVATION
 from gymlcs.engine.episode import Episode, Task
 from gymlcs.engine.interface import refusal
-from gymlcs.lists.cases import as_set, round_number
+from gymlcs.lists.cuts import round_start
+from gymlcs.lists.rows import RowSets, as_set
 from gymlcs.lists.vocabulary import Vocabulary
 from gymlcs.model.language import Language
 from gymlcs.model.tests import Interval, Test
@@ -32,7 +32,7 @@ _SAMPLE = 1000
 """A threshold is proposed from so many steps of each side, and then placed by all."""
 
 
-class Cut(NamedTuple):
+class Threshold(NamedTuple):
     """`x >= at` if it is `upward`, and else `x < at`."""
 
     position: int
@@ -40,11 +40,11 @@ class Cut(NamedTuple):
     at: float
 
 
-Literal = Cut | Test
+Literal = Threshold | Test
 Tests = tuple[Literal, ...]
 
 
-class Fitted(NamedTuple):
+class FittedList(NamedTuple):
     conditions: list[Tests]
     """Of the rules before the ELSE."""
     decided: list[int]
@@ -57,28 +57,23 @@ class Fitted(NamedTuple):
     """The length of the description: of the tests, and of the actions given the tests."""
 
 
-class Steps:
+class LoggedSteps(RowSets):
     """A log's inputs and actions, and the steps that pass each test."""
 
     def __init__(self, language: Language, inputs: Floats2D, actions: NDArray[np.int64]) -> None:
-        self.language, self.count = language, len(inputs)
+        super().__init__(len(inputs), remembered_tests=1024)
+        self.language = language
         self.taking = {int(action): as_set(actions == action) for action in np.unique(actions)}
         ordered = [at for at, attribute in enumerate(language.attributes) if attribute.ordered]
         self.columns = {at: inputs[:, at].copy() for at in ordered}
         self.symbolic = _symbolic_tests(language, inputs)
-        self.passing = functools.lru_cache(1024)(self._passing)
         self._distinct = {at: len(np.unique(column)) for at, column in self.columns.items()}
 
     def _passing(self, test: Literal) -> int:
-        if not isinstance(test, Cut):
+        if not isinstance(test, Threshold):
             return self.symbolic[test]
         column = self.columns[test.position]
         return as_set(column >= test.at if test.upward else column < test.at)
-
-    def matching(self, tests: Tests, members: int) -> int:
-        for test in tests:
-            members &= self.passing(test)
-        return members
 
     def decided_by(self, conditions: list[Tests], members: int) -> list[int]:
         decided = []
@@ -91,14 +86,13 @@ class Steps:
         return sum(steps & self.taking[it] for steps, it in zip(decided, actions, strict=True))
 
     def rows(self, members: int) -> NDArray[np.intp]:
-        packed = np.frombuffer(members.to_bytes(self.count // 8 + 1, "little"), np.uint8)
-        return np.flatnonzero(np.unpackbits(packed, bitorder="little").view(bool))
+        return np.flatnonzero(self.flags(members))
 
     def nats(self, tests: Tests, members: int) -> float:
         """What it takes to name these tests. Few steps leave few places for a threshold."""
         total = 0.0
         for test in tests:
-            places = self._distinct[test.position] if isinstance(test, Cut) else 1
+            places = self._distinct[test.position] if isinstance(test, Threshold) else 1
             places = min(places, members.bit_count() + 1)
             total += math.log((len(self.symbolic) + 2 * len(self.columns)) * places)
             members &= self.passing(test)
@@ -107,7 +101,7 @@ class Steps:
     def as_tests(self, literals: Tests) -> tuple[Test, ...]:
         """With the cuts of one attribute as one interval."""
         ends: dict[int, list[float]] = {}
-        for cut in sorted(it for it in literals if isinstance(it, Cut)):
+        for cut in sorted(it for it in literals if isinstance(it, Threshold)):
             low, high = ends.get(cut.position, [-math.inf, math.inf])
             ends[cut.position] = [cut.at, high] if cut.upward else [low, min(high, cut.at)]
         intervals = []
@@ -115,7 +109,7 @@ class Steps:
             attribute = self.language.attributes[position]
             high, strict = high - attribute.integer, high < math.inf and not attribute.integer
             intervals.append(Interval(attribute.name, low=low, high=high, strict_high=strict))
-        return (*(it for it in literals if not isinstance(it, Cut)), *intervals)
+        return (*(it for it in literals if not isinstance(it, Threshold)), *intervals)
 
 
 @kernel
@@ -153,13 +147,13 @@ class Induction:
     """A local search over lists, which sees only the steps in `members`."""
 
     def __init__(
-        self, steps: Steps, members: int, copies: float, random: np.random.Generator
+        self, steps: LoggedSteps, members: int, copies: float, random: np.random.Generator
     ) -> None:
         """If each step stands in the log in several `copies`, they are the evidence of one."""
         self.steps, self.members, self.copies, self.random = steps, members, copies, random
         self.taking = {action: it & members for action, it in steps.taking.items() if it & members}
 
-    def best_list(self, most_rules: int | None) -> Fitted:
+    def best_list(self, most_rules: int | None) -> FittedList:
         most_rules, best, idle = most_rules or _MOST_RULES, self.fitted([]), 0
         for _ in range(_MOST_MOVES):
             start, idle = best, idle + 1
@@ -178,7 +172,7 @@ class Induction:
     def any_of(self, count: int) -> int:
         return int(self.random.integers(count))
 
-    def fitted(self, conditions: list[Tests]) -> Fitted:
+    def fitted(self, conditions: list[Tests]) -> FittedList:
         decided, taking = self.steps.decided_by(conditions, self.members), self.taking.values()
         counts = np.array([[(steps & it).bit_count() for it in taking] for steps in decided])
         chosen, logged = counts.argmax(axis=1), counts.sum(axis=0)
@@ -190,9 +184,9 @@ class Induction:
         nats += sum(self.steps.nats(tests, self.members) for tests in conditions)
         actions = np.array(list(self.taking))[chosen].tolist()
         right = self.steps.agreeing(decided, actions)
-        return Fitted(conditions, decided, actions, right, score, nats)
+        return FittedList(conditions, decided, actions, right, score, nats)
 
-    def tidied(self, found: Fitted, most_rules: int) -> Fitted:
+    def tidied(self, found: FittedList, most_rules: int) -> FittedList:
         """Without what chance explains, what does not pay its price, and what finds no room."""
         while found.conditions:
             simpler = list(map(self.fitted, _simplifications(found.conditions)))
@@ -203,7 +197,7 @@ class Induction:
             found = max(better or shorter, key=lambda it: it.score)
         return found
 
-    def with_new_rule(self, old: Fitted) -> Fitted:
+    def with_new_rule(self, old: FittedList) -> FittedList:
         """For an action that the list gets wrong somewhere. Each such action is as likely."""
         missed = [action for action, steps in self.taking.items() if steps & ~old.right]
         if not missed:
@@ -263,16 +257,16 @@ class Induction:
                     gains = _gains(kept, wrong, counts[1] / counts[0])
                     end = sign * float(ends[gains.argmax()])
                     at = end if sign < 0 else math.nextafter(end, math.inf)
-                    yield gains.max(), Cut(position, sign < 0, at)
+                    yield gains.max(), Threshold(position, sign < 0, at)
 
-    def with_thresholds_placed(self, found: Fitted, place: int) -> Fitted:
+    def with_thresholds_placed(self, found: FittedList, place: int) -> FittedList:
         """Each of one rule's goes to a round number, where the most steps come out right."""
         steps, taking = self.steps, self.taking[found.actions[place]]
         reaching, tests = sum(found.decided[place:]), list(found.conditions[place])
         later = steps.decided_by(found.conditions[place + 1 :], reaching)
         right_later = steps.agreeing(later, found.actions[place + 1 :])
         for at, cut in enumerate(tests):
-            if isinstance(cut, Cut):
+            if isinstance(cut, Threshold):
                 matched = steps.matching(tuple(_without(tests, at)), reaching)
                 good, bad = matched & taking & ~right_later, matched & right_later & ~taking
                 tests[at] = cut._replace(at=self.threshold(cut, good, bad))
@@ -280,7 +274,7 @@ class Induction:
             [*found.conditions[:place], tuple(tests), *found.conditions[place + 1 :]]
         )
 
-    def threshold(self, cut: Cut, good: int, bad: int) -> float:
+    def threshold(self, cut: Threshold, good: int, bad: int) -> float:
         column = self.steps.columns[cut.position]
         wanted, unwanted = (np.sort(column[self.steps.rows(side)]) for side in (good, bad))
         values = np.union1d(wanted, unwanted)
@@ -288,7 +282,7 @@ class Induction:
         if len(values) > 1:
             lead_below = wanted.searchsorted(values[1:]) - unwanted.searchsorted(values[1:])
             gap = int(lead_below.argmin() if cut.upward else lead_below.argmax())
-            at = 0.0 - round_number(-float(values[gap + 1]), -float(values[gap]))
+            at = round_start(*values[gap : gap + 2].tolist())
         return float(math.ceil(at)) if self.steps.language.attributes[cut.position].integer else at
 
 

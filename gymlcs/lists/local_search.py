@@ -2,13 +2,13 @@
 
 import functools
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gymlcs.compiled import Floats, Floats2D, Ints, Ints2D, kernel
 from gymlcs.compiled.bits import lowest_one, without_lowest_one
+from gymlcs.lists.draft import Draft
 
 MOST_TESTS = 5
 _NOISE = 0.15
@@ -17,11 +17,6 @@ _TIDY_EVERY = 50
 _TRIFLE = 1e-9
 """A threshold moves only for more than this, or it could move to and fro for ever."""
 Flags = NDArray[np.bool_]
-
-
-class Rule(NamedTuple):
-    literals: tuple[int, ...]
-    action: int
 
 
 @kernel
@@ -40,7 +35,7 @@ def _unpacked(words: NDArray[np.int64]) -> Flags:
     return np.unpackbits(words.view(np.uint8), axis=-1, bitorder="little").view(bool)
 
 
-class Search:
+class LocalSearch:
     """A list ends with a rule that has no tests. `worth` goes by situation and action."""
 
     def __init__(
@@ -71,15 +66,15 @@ class Search:
     def _column(self, literal: int) -> Flags:
         return (self.bits[:, literal >> 6] >> (literal & 63) & 1).astype(bool)
 
-    def fires(self, rule: Rule) -> Flags:
+    def fires(self, rule: Draft) -> Flags:
         return functools.reduce(
-            np.logical_and, map(self.column, rule.literals), self.legal[rule.action]
+            np.logical_and, map(self.column, rule.tests), self.legal[rule.action]
         )
 
-    def cost(self, rule: Rule) -> float:
-        return self.price * (1 + sum(self.costs[literal] for literal in rule.literals))
+    def cost(self, rule: Draft) -> float:
+        return self.price * (1 + sum(self.costs[literal] for literal in rule.tests))
 
-    def outcome(self, rules: list[Rule]) -> tuple[NDArray[np.int16], Floats]:
+    def outcome(self, rules: list[Draft]) -> tuple[NDArray[np.int16], Floats]:
         """By situation, the place of the rule that decides, and what its action is worth."""
         places = np.full(len(self.best), len(rules), np.int16)
         for place in reversed(range(len(rules))):
@@ -88,10 +83,10 @@ class Search:
         earned = self.worth[actions, np.arange(len(places))]
         return places, np.where(places == len(rules), self.unmatched, earned)
 
-    def score(self, rules: list[Rule]) -> float:
+    def score(self, rules: list[Draft]) -> float:
         return self.outcome(rules)[1].sum() - sum(map(self.cost, rules))
 
-    def improved(self, rules: list[Rule], moves: int) -> list[Rule]:
+    def improved(self, rules: list[Draft], moves: int) -> list[Draft]:
         rules = self.tidied(rules)
         score = self.score(rules)
         for move in range(1, moves + 1):
@@ -105,17 +100,17 @@ class Search:
 
     # Moves
 
-    def covered(self, rules: list[Rule]) -> list[Rule]:
+    def covered(self, rules: list[Draft]) -> list[Draft]:
         """With a new rule for a situation that the list gets wrong."""
         places, earned = self.outcome(rules)
         if (seed := self.drawn(self.best - earned)) is None:
             return rules
         place = min(int(places[seed]), len(rules) - 1)
         place = place if self.random.random() < 0.5 else int(self.random.integers(place + 1))
-        bare = Rule((), int(self.best_action[seed]))
+        bare = Draft[int]((), int(self.best_action[seed]))
         return self.with_grown(bare, seed, place, rules, (places, earned))
 
-    def regrown(self, rules: list[Rule]) -> list[Rule]:
+    def regrown(self, rules: list[Draft]) -> list[Draft]:
         """With one rule grown anew, from none or half of its tests."""
         place = int(self.random.integers(len(rules) - 1))
         old, rest = rules[place], rules[:place] + rules[place + 1 :]
@@ -127,10 +122,10 @@ class Search:
         if self.random.random() < 0.5:
             place = int(self.random.integers(min(places[seed] + 1, len(rest))))
         keeping = self.random.choice([0, 0.5])
-        kept = tuple(literal for literal in old.literals if self.random.random() < keeping)
-        return self.with_grown(Rule(kept, old.action), seed, place, rest, outcome)
+        kept = tuple(literal for literal in old.tests if self.random.random() < keeping)
+        return self.with_grown(Draft(kept, old.action), seed, place, rest, outcome)
 
-    def edited(self, rules: list[Rule]) -> list[Rule]:
+    def edited(self, rules: list[Draft]) -> list[Draft]:
         """With one change of any kind, whether or not the teacher likes it."""
         move = self.random.integers(6)
         if move == 0 or len(rules) == 1:
@@ -145,11 +140,11 @@ class Search:
             rule = variants[self.random.integers(len(variants))]
         return [*rest[:place], rule, *rest[place:]]
 
-    def variants(self, rule: Rule) -> list[Rule]:
+    def variants(self, rule: Draft) -> list[Draft]:
         """Without one of its tests, or with its threshold moved by a notch."""
         return [
-            Rule((*rule.literals[:at], *instead, *rule.literals[at + 1 :]), rule.action)
-            for at, literal in enumerate(rule.literals)
+            Draft((*rule.tests[:at], *instead, *rule.tests[at + 1 :]), rule.action)
+            for at, literal in enumerate(rule.tests)
             for instead in [(), *zip(self.notches(literal))]
         ]
 
@@ -163,12 +158,12 @@ class Search:
 
     def with_grown(
         self,
-        rule: Rule,
+        rule: Draft,
         seed: int,
         place: int,
-        rules: list[Rule],
+        rules: list[Draft],
         outcome: tuple[NDArray[np.int16], Floats],
-    ) -> list[Rule]:
+    ) -> list[Draft]:
         """Add tests that the seed passes, and insert the stage that gains most, where it does."""
         (places, earned), best, best_gain = outcome, rules, 0.0
         gains = self.worth[rule.action] - earned
@@ -179,11 +174,11 @@ class Search:
             if (gain := from_each_place[1:].max() - self.cost(rule)) > best_gain:
                 best, best_gain = [*rules[:before], rule, *rules[before:]], gain
             reaching = rows[places[rows] >= place]
-            if len(rule.literals) == self.most_tests:
+            if len(rule.tests) == self.most_tests:
                 return best
             if (literal := self.best_literal(reaching, gains[reaching], seed, by_odds)) is None:
                 return best
-            rule = Rule((*rule.literals, literal), rule.action)
+            rule = Draft((*rule.tests, literal), rule.action)
             rows = rows[self.column(literal)[rows]]
 
     def best_literal(self, rows: Ints, gains: Floats, seed: int, by_odds: bool) -> int | None:
@@ -206,13 +201,13 @@ class Search:
 
     # Tidying
 
-    def tidied(self, rules: list[Rule]) -> list[Rule]:
+    def tidied(self, rules: list[Draft]) -> list[Draft]:
         """Without the rules and tests that do not pay their price, and with the best ELSE."""
         while True:
             places, earned = self.outcome(rules[:-1])
             left = places == len(rules) - 1
             endings = np.where(self.legal[:, left], self.worth[:, left], earned[left]).sum(axis=1)
-            rules = [*rules[:-1], Rule((), int(endings.argmax()))]
+            rules = [*rules[:-1], Draft((), int(endings.argmax()))]
             too_long = len(rules) > self.most_rules
             gain, simpler = max(self.simplifications(rules, too_long), default=(-1.0, rules))
             if gain < 0 and not too_long:
@@ -220,8 +215,8 @@ class Search:
             rules = simpler
 
     def simplifications(
-        self, rules: list[Rule], only_rules: bool
-    ) -> list[tuple[float, list[Rule]]]:
+        self, rules: list[Draft], only_rules: bool
+    ) -> list[tuple[float, list[Draft]]]:
         """Each list that lacks one rule or test, or has one threshold moved, with what it gains."""
         places, _ = self.outcome(rules)
         later, found = self.outcome(rules[-1:])[1], []
@@ -233,7 +228,7 @@ class Search:
             found.append((-own, rules[:place] + rules[place + 1 :]))
             for other in () if only_rules else self.variants(rule):
                 gain = gains @ self.fires(other) - self.cost(other) - own
-                gain -= _TRIFLE * (len(other.literals) == len(rule.literals))
+                gain -= _TRIFLE * (len(other.tests) == len(rule.tests))
                 found.append((gain, [*rules[:place], other, *rules[place + 1 :]]))
             later = later + lead * fires
         return found

@@ -21,7 +21,7 @@ LARGEST = sys.float_info.max
 _PREFIXES = {"sum of": SUM, "change of": CHANGE, "previous": PAST, "first of": FIRST}
 
 
-class Column(NamedTuple):
+class DerivedColumn(NamedTuple):
     """A lowered definition, which looks back by one step at the most.
 
     operation   at the first step   later
@@ -76,13 +76,13 @@ class Definition:
     steps: int = 1
     """How far a past value lies back."""
 
-    def columns(self) -> Iterator[Column]:
+    def columns(self) -> Iterator[DerivedColumn]:
         """A value from further back is handed on through a column for each step."""
         formula = self.formula
         for wait in range(self.steps - 1, 0, -1):
-            yield (column := Column(f"{self.name} after {_steps(wait)}", PAST, formula))
+            yield (column := DerivedColumn(f"{self.name} after {_steps(wait)}", PAST, formula))
             formula = Formula.of(column.name)
-        yield Column(self.name, self.operation, formula)
+        yield DerivedColumn(self.name, self.operation, formula)
 
     def in_words(self, spell: Spell = str) -> str:
         words, terms = self.formula.in_words(spell), self.formula.terms

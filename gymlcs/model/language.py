@@ -11,14 +11,14 @@ from gymnasium import Space, spaces
 
 from gymlcs.encoding import minigrid
 from gymlcs.encoding.attributes import Attribute, check_width, with_memory
-from gymlcs.encoding.grids import Grid, grid_of
+from gymlcs.encoding.grids import GridView, grid_of
 from gymlcs.encoding.masks import mask_keys, observed_mask
 from gymlcs.encoding.observations import Observations
 from gymlcs.encoding.parts import Parts, actions_of
 from gymlcs.encoding.relations import relations
 from gymlcs.encoding.scene import Scene
 from gymlcs.encoding.units import Units
-from gymlcs.model.definitions import NOW, Column, Definition
+from gymlcs.model.definitions import NOW, Definition, DerivedColumn
 from gymlcs.model.formulas import Value
 from gymlcs.model.objects import measure_objects
 from gymlcs.model.phrases import BadSentence, Mistake, Names, Phrase
@@ -90,7 +90,7 @@ class Language:
         self._value_names: dict[tuple[str, ...], Names] = {}
         self._sources: dict[str, list[int]] = {}
         self.definitions: list[Definition] = []
-        self.columns: list[Column] = []
+        self.columns: list[DerivedColumn] = []
         self.scene = Scene(self.observations, given["objects"]) if "objects" in given else None
         self.relations = relations(self.scene) if self.scene else []
         """The attributes about objects."""
@@ -204,7 +204,7 @@ class Language:
         return self.by_name[name]
 
     @functools.cached_property
-    def grid(self) -> Grid:
+    def grid(self) -> GridView:
         return grid_of(self.observations)
 
     @property

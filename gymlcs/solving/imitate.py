@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gymlcs.agents.rule_list import RuleList
-from gymlcs.lists.cases import as_set
-from gymlcs.lists.induction import Induction, Steps
+from gymlcs.lists.induction import Induction, LoggedSteps
+from gymlcs.lists.rows import as_set
 from gymlcs.model.actions import Constant
 from gymlcs.model.policy import Clause, Policy
-from gymlcs.solving.logs import Log, read_log
+from gymlcs.solving.logs import LoggedDecisions, read_log
 from gymlcs.training.checks import count
 
 _FOLDS, _ENOUGH_HELD_OUT = 5, 2000
@@ -31,8 +31,8 @@ def imitate(
     """
     most_rules = None if max_rules is None else count("max_rules", max_rules)
     read, random = read_log(log, keep), np.random.default_rng(seed)
-    language, steps = read.language, Steps(read.language, read.inputs, read.actions)
-    everything, held_out, right = (1 << steps.count) - 1, 0, 0
+    language, steps = read.language, LoggedSteps(read.language, read.inputs, read.actions)
+    everything, held_out, right = steps.all, 0, 0
     folds, copies = _folds(read, random)
     for fold in folds:
         trial = Induction(steps, everything ^ fold, copies, random).best_list(most_rules)
@@ -50,7 +50,7 @@ def imitate(
     return RuleList.of(Policy(language, clauses))
 
 
-def _folds(log: Log, random: np.random.Generator) -> tuple[list[int], float]:
+def _folds(log: LoggedDecisions, random: np.random.Generator) -> tuple[list[int], float]:
     """The folds, and how many copies of itself a step usually has.
 
     A step is much like its neighbours and its copies, so it is held out together with them.
@@ -72,7 +72,7 @@ def _folds(log: Log, random: np.random.Generator) -> tuple[list[int], float]:
     return [as_set(folds == fold) for fold in np.unique(folds) if (folds != fold).any()], copies
 
 
-def _agreement(steps: Steps, held_out: int, right: int) -> list[str]:
+def _agreement(steps: LoggedSteps, held_out: int, right: int) -> list[str]:
     if not held_out:
         return ["the steps are too much alike for any to be held out."]
 
@@ -86,7 +86,7 @@ def _agreement(steps: Steps, held_out: int, right: int) -> list[str]:
     return [f"the logged action is taken in {share(held_out)} held-out steps.{each}"]
 
 
-def _lost(steps: Steps, taken: list[int]) -> list[str]:
+def _lost(steps: LoggedSteps, taken: list[int]) -> list[str]:
     lost = [
         f"{steps.language.actions.names[action]} ({logged.bit_count():,} of {steps.count:,} steps)"
         for action, logged in steps.taking.items()

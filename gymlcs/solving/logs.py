@@ -117,7 +117,7 @@ _VECTOR = re.compile(r"\s*(array\(|tensor\(|\[|\().*[])]\s*", re.DOTALL)
 Columns = dict[str, NDArray[Any]]
 
 
-class Log(NamedTuple):
+class LoggedDecisions(NamedTuple):
     language: Language
     inputs: NDArray[np.float64]
     actions: NDArray[np.int64]
@@ -126,7 +126,7 @@ class Log(NamedTuple):
     notes: list[str]
 
 
-def read_log(log: Any, keep: Any) -> Log:
+def read_log(log: Any, keep: Any) -> LoggedDecisions:
     if hasattr(log, "iterate_episodes"):
         return _from_minari(log)
     if not _ACTION & {plain(str(name)) for name in getattr(log, "columns", ())}:
@@ -139,7 +139,7 @@ def _check_length(steps: int) -> None:
         raise ValueError(f"the log has {steps} steps, and needs at least {FEWEST_STEPS}")
 
 
-def _from_minari(log: Any) -> Log:
+def _from_minari(log: Any) -> LoggedDecisions:
     if isinstance(log.action_space, spaces.Box):
         raise ValueError(f"imitate needs discrete actions, not {log.action_space}")
     episodes, space = list(log.iterate_episodes()), log.observation_space
@@ -157,7 +157,7 @@ def _from_minari(log: Any) -> Log:
     ]
     actions = [language.actions.index(it) for episode in episodes for it in episode.actions]
     numbers = np.repeat(np.arange(len(episodes)), lengths)
-    return Log(language, np.concatenate(inputs), np.array(actions), numbers, [])
+    return LoggedDecisions(language, np.concatenate(inputs), np.array(actions), numbers, [])
 
 
 def _first(count: int, batch: Any) -> Any:
@@ -167,7 +167,7 @@ def _first(count: int, batch: Any) -> Any:
     return tuple(_first(count, it) for it in batch) if isinstance(batch, tuple) else batch[:count]
 
 
-def _from_frame(frame: Any, keep: list[str]) -> Log:
+def _from_frame(frame: Any, keep: list[str]) -> LoggedDecisions:
     _check_length(len(frame))
     if twice := repeated([*map(str, frame.columns)]):
         raise ValueError(f"the log repeats the column {listed(twice)}")
@@ -199,7 +199,7 @@ def _from_frame(frame: Any, keep: list[str]) -> Log:
         notes.append(f"{listed(suspects)} alone gives the action away: drop it if it records that.")
     if not logged.all():
         notes.append(f"left out {np.sum(~logged):,} rows that have no action.")
-    return Log(language, inputs, actions[logged], episodes[logged], notes)
+    return LoggedDecisions(language, inputs, actions[logged], episodes[logged], notes)
 
 
 def _observations(columns: Columns, categorical: list[str], keep: list[str]) -> tuple[Any, Any]:

@@ -23,7 +23,7 @@ from gymlcs.solving.mbcs.apprenticeship import WORTH_GOING_ON, Apprenticeship
 from gymlcs.solving.mbcs.suiting import agent_for
 from gymlcs.solving.progress import Progress
 from gymlcs.solving.race import Race
-from gymlcs.solving.shortlist import Entry, Shortlist
+from gymlcs.solving.shortlist import Finalist, Shortlist
 from gymlcs.solving.start import Start
 from gymlcs.training.judge import Judge
 
@@ -161,7 +161,7 @@ class Search:
         if is_constant(best := without_dead_rules(work.best)):
             self.constant = best
         else:
-            self.shortlist.best = Entry(best, modeller, work.trial(work.best))
+            self.shortlist.best = Finalist(best, modeller, work.trial(work.best))
         with simulator.phase():
             may_believe = self._is_open_ended and self.race.target is None
             self._believes_model = may_believe and work.is_believable()

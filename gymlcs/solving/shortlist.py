@@ -29,7 +29,7 @@ _HASTY_RULES, _FEWEST_EPISODES = 12, 10
 
 
 @dataclass(frozen=True)
-class Entry:
+class Finalist:
     policy: Policy
     entrant: Entrant | None
     """None for the best constant, and for the list of the climb."""
@@ -44,8 +44,8 @@ class Shortlist:
         self.race, self.judge, self.simulator = race, race.judge, race.simulator
         self._max_rules = max_rules
         self._test_steps = min(THOROUGH_STEPS, self.simulator.budget // 60)
-        self.best: Entry | None = None
-        self.runner_up: Entry | None = None
+        self.best: Finalist | None = None
+        self.runner_up: Finalist | None = None
         """Of the best list and the constant, the one that lost."""
 
     def fill(self) -> None:
@@ -112,7 +112,7 @@ class Shortlist:
     def _trails(self, score: Any, other: Any) -> bool:
         return self.judge.compare(score, other).is_worse()
 
-    def _promises(self, entrant: Entrant, best: Entry) -> bool:
+    def _promises(self, entrant: Entrant, best: Finalist) -> bool:
         hoped = _HOPED_LINEAR_RULES if entrant.agent.linear else _HOPED_RULES
         if best.entrant is entrant or len(best.policy.clauses) > hoped:
             is_tried = best.entrant is entrant and not _knows_a_table(entrant.best)
@@ -145,9 +145,9 @@ class Shortlist:
         if found:
             self.enter(found, entrant, [*cuts, exact.policy])
 
-    def entry(self, policy: Policy, entrant: Entrant | None = None, others: Any = ()) -> Entry:
+    def entry(self, policy: Policy, entrant: Entrant | None = None, others: Any = ()) -> Finalist:
         trial = self.simulator.trial(ListPlayer(policy), self.race.seeds)
-        return Entry(policy, entrant, trial, others)
+        return Finalist(policy, entrant, trial, others)
 
     def enter(
         self, policy: Policy, entrant: Entrant | None = None, others: Sequence[Policy] = ()

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from gymlcs.agents.pittsburgh.batch.columns import passing
 from gymlcs.compiled import Bools
 from gymlcs.engine.rule import Rule, Rules
+from gymlcs.lists.rows import passing
 from gymlcs.model.fuzzy import Fuzzy, membership
 from gymlcs.population.risk import relative_risk, share
 from gymlcs.tables.answers import Floats, inputs_of, played

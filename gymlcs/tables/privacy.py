@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from gymlcs.agents.pittsburgh.batch.columns import ColumnTest, passing
 from gymlcs.agents.pittsburgh.batch.family import BatchListAgent
+from gymlcs.lists.rows import ColumnTest, passing
 from gymlcs.model.fuzzy import Fuzzy
 from gymlcs.model.language import Language
 from gymlcs.model.tests import Interval, Test

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import xlogy
 
-from gymlcs.agents.pittsburgh.batch.columns import ColumnTest, passing
+from gymlcs.lists.rows import ColumnTest, passing
 from gymlcs.model.language import Language
 from gymlcs.tables.answers import Floats, Ints
 from gymlcs.tables.splits import best_split, joined

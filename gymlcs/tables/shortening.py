@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from gymlcs.agents.pittsburgh.batch.columns import passing
 from gymlcs.agents.rule_list import RuleList
 from gymlcs.lists.compaction import compacted
 from gymlcs.lists.decisions import decisions_on
+from gymlcs.lists.rows import passing
 from gymlcs.lists.simpler import without_rule
 from gymlcs.model.actions import Constant
 from gymlcs.model.policy import Clause, Policy

@@ -8,9 +8,9 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from gymlcs.agents.pittsburgh.batch.columns import ColumnTest
 from gymlcs.encoding.attributes import Attribute
-from gymlcs.lists.cases import round_number
+from gymlcs.lists.cuts import ends_between
+from gymlcs.lists.rows import ColumnTest
 from gymlcs.model.tests import Interval, Missing, Symbol
 from gymlcs.tables.answers import Floats, Ints
 
@@ -100,11 +100,7 @@ def _spread(count: int) -> Ints:
 
 def _threshold(attribute: Attribute, lower: float, upper: float, is_above: bool) -> Interval:
     """A round number between two neighbouring values."""
-    if attribute.integer:
-        last = float(math.floor(lower / 2 + upper / 2))
-        low, high = last + 1, last
-    else:
-        low = high = 0.0 - round_number(-upper, -lower) if is_above else round_number(lower, upper)
+    high, low = ends_between(lower, upper, attribute.integer)
     return Interval(attribute.name, low=low) if is_above else Interval(attribute.name, high=high)
 
 

@@ -13,7 +13,7 @@ def is_game(env: Any) -> bool:
     return all(map(callable, per_player)) and not isinstance(env, type)
 
 
-class Player:
+class Contestant:
     """A seat, and what it has earned in the running game."""
 
     def __init__(self, agent: Any, game: Any, name: Any) -> None:
@@ -29,12 +29,12 @@ class Player:
 def self_play(agent: Any, game: Any, seed: int | None) -> Iterator[tuple[float, int] | None]:
     """Play for ever. After each move that is learned from, give None or, if that seat's episode
     has ended, its return and its length."""
-    players: dict[Any, Player] = {}
+    players: dict[Any, Contestant] = {}
     play = _in_turns if hasattr(game, "agent_iter") else _all_at_once
     while True:
         moves: dict[Any, Any] = {}
         for name, (observation, reward, terminated, truncated, info) in play(game, seed, moves):
-            player = players.get(name) or players.setdefault(name, Player(agent, game, name))
+            player = players.get(name) or players.setdefault(name, Contestant(agent, game, name))
             had_moved = player.awaits_outcome
             moves[name] = player.seat.turn(observation, reward, terminated, truncated, info)
             player.awaits_outcome = not (terminated or truncated)

@@ -15,18 +15,14 @@ from gymlcs.agents import GABIL, BioHEL, GAssist, agent_class
 from gymlcs.agents.pittsburgh.batch import biohel, gassist
 from gymlcs.agents.pittsburgh.batch import evolution as mdl
 from gymlcs.agents.pittsburgh.batch import gassist as adi
-from gymlcs.agents.pittsburgh.batch.columns import (
-    Draft,
-    Sample,
-    columns_of,
-    ends_between,
-    passing,
-    worth_of_a_sighting,
-)
+from gymlcs.agents.pittsburgh.batch.columns import columns_of, worth_of_a_sighting
 from gymlcs.agents.pittsburgh.batch.family import class_probabilities
-from gymlcs.agents.pittsburgh.batch.pruning import Pruner, error_bits, surprise
-from gymlcs.agents.pittsburgh.batch.table import Table
+from gymlcs.agents.pittsburgh.batch.strata import StratifiedTable
 from gymlcs.engine.random import Random
+from gymlcs.lists.cuts import ends_between
+from gymlcs.lists.description import Pruner, error_bits, surprise
+from gymlcs.lists.draft import Draft
+from gymlcs.lists.rows import Sample, passing
 from gymlcs.model.language import Language
 from gymlcs.model.tests import Interval, Missing
 from tests.agents.worlds import Sampler, make, records, run
@@ -126,7 +122,7 @@ def test_bitsets_cells_and_tests_agree_with_a_plain_count(spacing):
     sample, language = gappy_sample(), Language(GAPPY, spaces.Discrete(3), {})
     attributes, random = enumerate(language.attributes), np.random.default_rng(1)
     columns = [columns_of(it, place, sample.rows, (7,), spacing) for place, it in attributes]
-    table, chosen = Table(columns, sample, 3, Random(0)), random.random(300) < 0.7
+    table, chosen = StratifiedTable(columns, sample, 3, Random(0)), random.random(300) < 0.7
     table.leave(chosen)
     assert table.strata == 3
     for number, (column,) in list(enumerate(columns)) * 10:

@@ -12,7 +12,7 @@ from gymnasium.vector import SyncVectorEnv
 import gymlcs
 from gymlcs.agents import ESCS
 from gymlcs.agents.pittsburgh.escs.lineage import Baseline
-from gymlcs.agents.pittsburgh.escs.units import Moments, Units, damping
+from gymlcs.agents.pittsburgh.escs.units import Moments, StandardUnits, damping
 from gymlcs.lists.linear.genome import middle_and_reach
 from gymlcs.model.player import Player
 from tests.agents.aim import Aim
@@ -69,7 +69,7 @@ def test_whitened_weights_give_uncorrelated_sums_of_mean_zero():
     assert moments.mean == pytest.approx(data.mean(axis=0))
     assert moments.variance == pytest.approx(data.var(axis=0))
     moments.fourth[:] = 0  # no damping
-    units, rows = Units(moments, whitens=True), np.eye(2, 3)
+    units, rows = StandardUnits(moments, whitens=True), np.eye(2, 3)
     units.follow(moments)
     for row in rows:
         units.convert(row)

@@ -12,13 +12,14 @@ import gymlcs
 from gymlcs.agents import ExSTraCS
 from gymlcs.agents.accuracy.exstracs.agent import rows_behind
 from gymlcs.agents.accuracy.exstracs.candidates import LAST_RESORT, quick_filter
-from gymlcs.agents.accuracy.exstracs.evolution import Evolution
+from gymlcs.agents.accuracy.exstracs.evolution import ExSTraCSRun
 from gymlcs.agents.accuracy.exstracs.few_tests import specificity_limit
 from gymlcs.agents.accuracy.exstracs.fewest import Logits
 from gymlcs.agents.accuracy.exstracs.knowledge import multisurf
-from gymlcs.agents.accuracy.exstracs.table import Table, thresholds
+from gymlcs.agents.accuracy.exstracs.levels import LevelTable, new_test
 from gymlcs.encoding.attributes import Attribute
 from gymlcs.engine.random import Random
+from gymlcs.lists.cuts import ends_between
 from gymlcs.population.population import DRAFT
 from tests.agents.worlds import make, records
 
@@ -32,7 +33,7 @@ FIRST_IS_0, FIRST_IS_1, SECOND_IS_0 = (0, 0, 0), (0, 1, 1), (1, 1, 1)  # commone
 
 
 def table_of(attributes, rows, labels, by_rank=True):
-    return Table(attributes, np.array(rows, float), np.array(labels), by_rank)
+    return LevelTable(attributes, np.array(rows, float), np.array(labels), by_rank)
 
 
 def packed(tests, room):
@@ -46,7 +47,7 @@ def unpacked(words):
 
 def evolution_of(table, rules=(), **settings):
     """Each rule is its tests, its class and its estimates."""
-    evolution = Evolution(table, ExSTraCS.Settings(**settings), Random(0))
+    evolution = ExSTraCSRun(table, ExSTraCS.Settings(**settings), Random(0))
     candidates = evolution.population
     for tests, label, estimates in rules:
         candidates.clear(DRAFT)
@@ -94,7 +95,7 @@ def case_control(rows):
     ],
 )
 def test_a_threshold_is_a_round_number_in_the_gap(lower, upper, whole, expected):
-    assert np.ravel(thresholds(np.array([lower]), np.array([upper]), whole)).tolist() == [*expected]
+    assert ends_between(lower, upper, whole) == expected
 
 
 @pytest.mark.parametrize(
@@ -186,8 +187,8 @@ def test_evolved_rules_keep_their_form_and_match_as_their_real_thresholds_do(by_
         assert 1 <= rule["length"] == len(tests) <= 3
         assert (np.diff([test[0] for test in tests]) > 0).all()
         for at, low, high in tests:
-            passes &= rows[:, at] >= table.lowest[table.first[at] + low]
-            passes &= rows[:, at] <= table.highest[table.first[at] + high]
+            least, greatest = table.in_real_units(new_test(at, low, high))
+            passes &= (least <= rows[:, at]) & (rows[:, at] <= greatest)
         assert rule["matches"] == passes.sum()
         assert rule["correct"] == (labels[passes] == rule["action"]).sum()
         matching += [slot] * int(passes[3000 % 333])

@@ -11,11 +11,11 @@ import gymlcs
 from benchmarks import miners as checks
 from gymlcs.agents import MOLCS, agent_class
 from gymlcs.agents.pittsburgh.batch import cogin, gale, gaminer, gil, ls2, molcs, molecs, nax, regal
-from gymlcs.agents.pittsburgh.batch.columns import Sample
 from gymlcs.agents.pittsburgh.batch.grid import neighbours_on_torus
 from gymlcs.agents.pittsburgh.batch.list_pool import ListPool
 from gymlcs.agents.pittsburgh.batch.objectives import pareto_ranks
 from gymlcs.agents.pittsburgh.batch.rule_pool import Breeder
+from gymlcs.lists.rows import Sample
 from gymlcs.sklearn import RuleClassifier
 from tests.agents.test_batch_lists import GAPPY, PLANE, gappy_sample, patients
 from tests.agents.worlds import records

@@ -5,7 +5,7 @@ import pytest
 
 from gymlcs.compiled import Struct, kernel
 from gymlcs.compiled.vectors import Singles2D
-from gymlcs.dynamics.network import BATCH, Networks, adam
+from gymlcs.dynamics.network import BATCH, Ensemble, adam
 
 pytestmark = pytest.mark.xdist_group("mbcs")
 
@@ -40,7 +40,7 @@ def loss(inputs, weights):
 
 
 def test_the_gradient_is_that_of_finite_differences():
-    networks, lessons = Networks(2, 4, 3, np.random.default_rng(0)), Squares()
+    networks, lessons = Ensemble(2, 4, 3, np.random.default_rng(0)), Squares()
     layers = networks.first, networks.second, networks.last
     weights = [layer.weights[1].astype(float) for layer in layers]
     networks.train_member(1, lessons, 1)

@@ -13,7 +13,7 @@ from hypothesis import Phase, given, settings
 import gymlcs
 from gymlcs.agents import XCS, RuleList
 from gymlcs.export.c.source import Program
-from gymlcs.export.c.vectors import Step, steps_for
+from gymlcs.export.c.vectors import GivenStep, steps_for
 from gymlcs.model.language import Language
 from gymlcs.model.policy import Policy
 from tests.model import lists
@@ -60,7 +60,7 @@ def check(policy, folder, random):
     drawn = lists.some_steps(policy.language, random)
     steps = [
         *steps_for(policy),
-        *(Step(seen, info.get("action_mask"), start) for seen, info, start in drawn),
+        *(GivenStep(seen, info.get("action_mask"), start) for seen, info, start in drawn),
     ]
     done = run(folder, program.source(), program.header(), program.test("policy.h", steps))
     assert (done.stdout, done.stderr) == (f"{len(steps)} of {len(steps)} vectors pass\n", "")

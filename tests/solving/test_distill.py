@@ -10,7 +10,8 @@ from gymnasium import spaces
 
 import gymlcs
 from gymlcs.agents import PGCS, QLearning, RuleList
-from gymlcs.lists.local_search import Rule, Search
+from gymlcs.lists.draft import Draft
+from gymlcs.lists.local_search import LocalSearch
 from tests.agents.worlds import make, run
 from tests.solving.tasks import Coin, Year
 from tests.subjects import EVERY_AGENT, WORLDS, trained
@@ -172,8 +173,8 @@ def test_the_search_scores_a_list_as_a_naive_loop_does():
     true = random.integers(2**8, size=(50, 1))
     legal, worth = random.random((50, 3)) < 0.7, random.random((50, 3))
     legal[:, 2] = True
-    search = Search((np.c_[true, ~true], legal, worth), np.ones(128), 0.25, 9, random)
-    rules = [Rule((0, 64 + 3), 1), Rule((5,), 2), Rule((), 0)]
+    search = LocalSearch((np.c_[true, ~true], legal, worth), np.ones(128), 0.25, 9, random)
+    rules = [Draft((0, 64 + 3), 1), Draft((5,), 2), Draft((), 0)]
 
     def action(row):
         bit = [true[row, 0] >> place & 1 for place in range(8)]

@@ -7,7 +7,8 @@ from gymnasium import spaces
 
 import gymlcs
 from gymlcs.agents import PGCS, RuleList
-from gymlcs.lists.local_search import Rule, Search
+from gymlcs.lists.draft import Draft
+from gymlcs.lists.local_search import LocalSearch
 from gymlcs.model.language import Language
 from gymlcs.solving.distillation.blame import blame_of
 from gymlcs.solving.distillation.games import is_a_game
@@ -132,8 +133,10 @@ def test_tidying_moves_a_threshold_to_its_best_notch():
     above = (1 << values) - 1  # literal k says that the value is above k
     bits, worth = np.column_stack([above, ~above]), np.eye(2)[1 * (values > 4)]
     lessons, random = (bits, np.ones((8, 2), bool), worth), np.random.default_rng(0)
-    search = Search(lessons, np.ones(128), 0.01, 2, random, notches=lambda at: [at - 1, at + 1])
-    assert search.tidied([Rule((2,), 1), Rule((), 0)]) == [Rule((4,), 1), Rule((), 0)]
+    search = LocalSearch(
+        lessons, np.ones(128), 0.01, 2, random, notches=lambda at: [at - 1, at + 1]
+    )
+    assert search.tidied([Draft((2,), 1), Draft((), 0)]) == [Draft((4,), 1), Draft((), 0)]
 
 
 def test_a_critic_appraises_an_episode_as_predict_sees_it():

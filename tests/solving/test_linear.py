@@ -11,7 +11,7 @@ import gymlcs
 from gymlcs.agents import ESCS, RuleList
 from gymlcs.lists.linear.forms import readable, relative_scores
 from gymlcs.lists.linear.pruning import drop_by_regression, path
-from gymlcs.lists.linear.sample import Sample
+from gymlcs.lists.linear.sample import ListOnRows
 from gymlcs.model.actions import Scores
 from gymlcs.model.formulas import Formula
 from gymlcs.model.policy import Clause, Policy
@@ -80,7 +80,7 @@ def test_two_scores_become_one_test():
     env = gym.make("CartPole-v1")
     policy = written("ELSE the best of action 0 = x[3] - 9 * x[2], action 1 = 3 * x[3] + 0.4", env)
     inputs = np.random.default_rng(0).normal(size=(100, 4)) * [1, 1, 0.1, 1]
-    sample = Sample(policy.language, inputs, np.ones((100, 2), bool))
+    sample = ListOnRows(policy.language, inputs, np.ones((100, 2), bool))
     clauses = relative_scores(tuple(policy.clauses), sample)
     text = str(RuleList.of(Policy(policy.language, readable(clauses, sample, 2, 2))))
     assert text == "IF x[3] + 4.5 * x[2] > -0.2 THEN action 1\nELSE action 0"
@@ -92,7 +92,7 @@ def test_a_sample_decides_as_the_compiled_list_does(world):
     agent, steps = trained("escs", world, children=2), trial(world)
     language = agent.language
     inputs = np.array([language.observations.numbers(observation) for observation, *_ in steps])
-    sample = Sample(language, inputs, np.array([i["action_mask"] for _, i, _ in steps], bool))
+    sample = ListOnRows(language, inputs, np.array([i["action_mask"] for _, i, _ in steps], bool))
     assert max(len(policy.clauses) for policy in agent.finalists()) > 1
     for policy in agent.finalists():
         expected, clauses = greedy(RuleList.of(policy), steps), tuple(policy.clauses)
@@ -126,6 +126,6 @@ def test_of_many_scores_those_that_never_win_go_together():
     names = language.actions.names
     scores = Scores(tuple((name, Formula(float(name == names[3]))) for name in names))
     clauses = (Clause((), scores),)
-    sample = Sample(language, np.zeros((5, 1)), np.ones((5, 40), bool))
+    sample = ListOnRows(language, np.zeros((5, 1)), np.ones((5, 40), bool))
     first = path(clauses, sample, sample.actions(clauses), ())[0].clauses[0].action
     assert len(first.choices) == 30 and names[3] in first.choices

@@ -13,8 +13,8 @@ import pytest
 
 import gymlcs
 from gymlcs.agents import agent_class
-from gymlcs.agents.pittsburgh.batch.columns import passing
 from gymlcs.experiments import execution
+from gymlcs.lists.rows import passing
 from gymlcs.model import records
 from gymlcs.sklearn import RuleClassifier
 from gymlcs.tables import answers, fitting

@@ -125,21 +125,21 @@ class XCSMLearner(RegisterLearner, XCSLearner[E]):
         self.mutate_write(child, self.write_mutation_rate)
 
 
-class TracedEpisode(Episode):
+class XCSMEpisode(Episode):
     trace: int
     """The register as it would be if every candidate bit were in use."""
 
     saved = ["trace"]
 
 
-class GrowingLearner(XCSMLearner[TracedEpisode]):
+class GrowingLearner(XCSMLearner[XCSMEpisode]):
     """It starts with no memory, and takes a bit into use when that would change a decision.
 
     Each observation and action has a random *stamp*, which says what it would write to each of the
     candidate bits. A candidate that explains the misses of some rule becomes a bit of the register.
     """
 
-    episode_class = TracedEpisode
+    episode_class = XCSMEpisode
 
     salt: int
     stuck_until: int
@@ -175,9 +175,7 @@ class GrowingLearner(XCSMLearner[TracedEpisode]):
             self.bits_in_use = max([0, *read, *written])
 
     @kernel
-    def learn(
-        self, episode: TracedEpisode, reward: float, terminated: bool, truncated: bool
-    ) -> None:
+    def learn(self, episode: XCSMEpisode, reward: float, terminated: bool, truncated: bool) -> None:
         self.wanted = clues.NO_CLUE
         if episode.steps == 1:
             episode.trace = 0
@@ -208,7 +206,7 @@ class GrowingLearner(XCSMLearner[TracedEpisode]):
     usual_payoff = XCSMLearner.payoff
 
     @kernel
-    def payoff(self, episode: TracedEpisode, reward: float, terminated: bool) -> float:
+    def payoff(self, episode: XCSMEpisode, reward: float, terminated: bool) -> float:
         predicted, rival = episode.predictions[episode.action], -math.inf
         for action in range(self.actions):
             if action != episode.action and episode.predictions[action] > rival:
@@ -227,7 +225,7 @@ class GrowingLearner(XCSMLearner[TracedEpisode]):
         return payoff
 
     @kernel
-    def extend_trace(self, episode: TracedEpisode) -> None:
+    def extend_trace(self, episode: XCSMEpisode) -> None:
         lands = episode.always_write
         for position in range(episode.observed):
             new, old = episode.inputs[position], episode.previous_inputs[position]

@@ -9,7 +9,13 @@ from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 from gymlcs.agents.pittsburgh.genomes import Genomes
-from gymlcs.agents.pittsburgh.ls1.agent import LS1, Entry, LS1Settings, Parsimony, RuleListCount
+from gymlcs.agents.pittsburgh.ls1.agent import (
+    LS1,
+    CheckedRule,
+    LS1Settings,
+    Parsimony,
+    RuleListCount,
+)
 from gymlcs.agents.pittsburgh.ls1.learner import LS1Learner
 from gymlcs.compiled import require
 from gymlcs.engine import settings as shared
@@ -94,7 +100,7 @@ class ATNoSFERES(LS1):
         require(mask in (0, nodes - 1), "an edge must set all of memory, or none")
         return bits if mask else nodes
 
-    def _store_rest(self, entries: list[Entry]) -> None:
+    def _store_rest(self, entries: list[CheckedRule]) -> None:
         lists = self._learner.lists
         string = [token for entry in entries for token in lists.spelled(entry)]
         if len(string) > lists.strings.shape[1]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gymlcs.agents.pittsburgh.ls1.agent import Entry
+from gymlcs.agents.pittsburgh.ls1.agent import CheckedRule
 from gymlcs.agents.pittsburgh.ls1.rule_lists import RuleLists
 from gymlcs.compiled import Floats2D, Ints, Ints2D, kernel, require
 from gymlcs.encoding.layout import Layout, Percept
@@ -118,7 +118,7 @@ class Genomes(RuleLists):
         else:
             self.set_end(slot, subject - self.observed_symbols, choice == 1, threshold)
 
-    def spelled(self, entry: Entry) -> list[tuple[int, float]]:
+    def spelled(self, entry: CheckedRule) -> list[tuple[int, float]]:
         """For Python: the tokens of an edge, with their thresholds."""
         layout, tests = self.conditions.layout, []
         subjects = [*layout.symbol_position[: self.observed_symbols], *layout.dimension_position]

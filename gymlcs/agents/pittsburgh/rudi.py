@@ -5,7 +5,7 @@ while profit sharing gives each rule a strength, which settles the conflicts wit
 import math
 from typing import Annotated, Any, ClassVar
 
-from gymlcs.agents.pittsburgh.ls1.agent import LS1, Entry, LS1Settings
+from gymlcs.agents.pittsburgh.ls1.agent import LS1, CheckedRule, LS1Settings
 from gymlcs.agents.pittsburgh.ls1.learner import LS1Learner, TrialEpisode
 from gymlcs.agents.pittsburgh.rule_sets import RuleSets
 from gymlcs.compiled import kernel
@@ -210,5 +210,5 @@ class RUDI(LS1):
         experience = checked_number("experience", unread.pop("experience", 0), 0, 2**53, whole=True)
         return mean, variance, experience, 0
 
-    def _store_rest(self, entries: list[Entry]) -> None:
+    def _store_rest(self, entries: list[CheckedRule]) -> None:
         self._learner.lists.credit[: len(entries)] = [entry.rest for entry in entries]

@@ -6,8 +6,8 @@ from typing import Annotated
 import numpy as np
 from numpy.typing import NDArray
 
-from gymlcs.agents.policy_gradient.experience import Steps
-from gymlcs.agents.policy_gradient.population import ROOT, Population, add_to_rows, softmax
+from gymlcs.agents.policy_gradient.experience import StepRows
+from gymlcs.agents.policy_gradient.population import ROOT, PGCSPopulation, add_to_rows, softmax
 from gymlcs.agents.policy_gradient.settings import (
     ADAM_EPSILON,
     CLIP,
@@ -49,8 +49,8 @@ class Credit(Struct):
     discount: float
     novelty: float
     imitation: float
-    population: Population
-    batch: Steps
+    population: PGCSPopulation
+    batch: StepRows
     random: Random
     played: int
     match_sets: Annotated[NDArray[np.int32], array_field(np.int32, 2)]
@@ -68,7 +68,7 @@ class Credit(Struct):
     policy: Floats
     gradient: Floats2D
 
-    def __init__(self, population: Population, batch: Steps, random: Random) -> None:
+    def __init__(self, population: PGCSPopulation, batch: StepRows, random: Random) -> None:
         self.population, self.batch, self.random = population, batch, random
         self.heat = 1.0
         rows, (slots, columns) = len(batch.steps), population.weights.shape

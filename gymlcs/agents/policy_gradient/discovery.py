@@ -9,8 +9,8 @@ import math
 import numpy as np
 
 from gymlcs.agents.policy_gradient.credit import Credit
-from gymlcs.agents.policy_gradient.experience import Steps
-from gymlcs.agents.policy_gradient.population import ROOT, Population, add_to_rows
+from gymlcs.agents.policy_gradient.experience import StepRows
+from gymlcs.agents.policy_gradient.population import ROOT, PGCSPopulation, add_to_rows
 from gymlcs.agents.policy_gradient.settings import (
     MOST_TESTS,
     PARENTS_PER_CHILD,
@@ -46,7 +46,7 @@ class Thresholds(Struct):
         self.tested, self.drawn = np.zeros(vocabulary.words, np.int64), np.zeros(_DRAWN)
 
     @kernel
-    def follow(self, batch: Steps, played: int, population: Population) -> None:
+    def follow(self, batch: StepRows, played: int, population: PGCSPopulation) -> None:
         words = self.vocabulary.words
         for word in range(words):
             self.tested[word] = 0
@@ -61,7 +61,7 @@ class Thresholds(Struct):
             self.vocabulary.read_cuts(batch.values[row], batch.bits[row])
 
     @kernel
-    def draw_sorted(self, batch: Steps, played: int, dimension: int) -> int:
+    def draw_sorted(self, batch: StepRows, played: int, dimension: int) -> int:
         count = 0
         for _ in range(_DRAWN):
             value, place = batch.values[self.random.below(played), dimension], count
@@ -102,8 +102,8 @@ class Discovery(Struct):
     population_size: int
     max_tests: int
     offspring: int
-    population: Population
-    batch: Steps
+    population: PGCSPopulation
+    batch: StepRows
     credit: Credit
     random: Random
     words: int

@@ -34,7 +34,7 @@ STEP = np.dtype(
 )
 
 
-class Steps(Struct):
+class StepRows(Struct):
     """Ordered values are kept beside the bits, since their thresholds move."""
 
     size: int
@@ -68,19 +68,19 @@ class Steps(Struct):
             self.legal[row, action] = legal[action]
 
     @kernel
-    def take(self, row: int, other: "Steps", source: int) -> None:
+    def take(self, row: int, other: "StepRows", source: int) -> None:
         self.write(row, other.bits[source], other.values[source], other.legal[source])
         self.steps[row] = other.steps[source]
 
 
-class Path(Steps):
+class Path(StepRows):
     """An episode as it would have gone without its loops."""
 
     def __init__(self, vocabulary: Vocabulary, actions: int) -> None:
         super().__init__(LONGEST_PATH, vocabulary, actions)
 
     @kernel
-    def extend(self, latest: Steps) -> None:
+    def extend(self, latest: StepRows) -> None:
         """Back at an observation, only the action that left it for good counts."""
         step = latest.steps[0]
         for row in range(self.size):
@@ -97,7 +97,7 @@ class Path(Steps):
         self.size += 1
 
 
-class GoodMoves(Steps):
+class GoodMoves(StepRows):
     """The latest steps that earned more than was expected of them (after Oh et al. 2018)."""
 
     added: int

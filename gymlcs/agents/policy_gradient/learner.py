@@ -15,8 +15,8 @@ import numpy as np
 
 from gymlcs.agents.policy_gradient.credit import Credit
 from gymlcs.agents.policy_gradient.discovery import Discovery, Thresholds
-from gymlcs.agents.policy_gradient.experience import GoodMoves, Path, Steps
-from gymlcs.agents.policy_gradient.population import Population, softmax
+from gymlcs.agents.policy_gradient.experience import GoodMoves, Path, StepRows
+from gymlcs.agents.policy_gradient.population import PGCSPopulation, softmax
 from gymlcs.agents.policy_gradient.settings import (
     COOLEST,
     COUNTERS,
@@ -42,7 +42,7 @@ class PathEpisode(Episode):
     totals: Floats
     """The votes for each action, and then the value."""
     policy: Floats
-    latest: Steps
+    latest: StepRows
     """The one step that awaits its outcome."""
     path: Path
     last_step: int
@@ -60,7 +60,10 @@ class PathEpisode(Episode):
             np.zeros(slots, np.int32),
         )
         self.totals, self.policy = np.zeros(task.actions + 1), np.zeros(task.actions)
-        self.latest, self.path = Steps(1, vocabulary, task.actions), Path(vocabulary, task.actions)
+        self.latest, self.path = (
+            StepRows(1, vocabulary, task.actions),
+            Path(vocabulary, task.actions),
+        )
         self.marks = np.zeros(EPISODE_MARKS, np.int64)
 
     def restored(self) -> None:
@@ -75,8 +78,8 @@ class PGCSLearner(Learner[PathEpisode]):
     schedule_steps: int
 
     vocabulary: Vocabulary
-    population: Population
-    batch: Steps
+    population: PGCSPopulation
+    batch: StepRows
     good_moves: GoodMoves
     credit: Credit
     discovery: Discovery
@@ -103,8 +106,8 @@ class PGCSLearner(Learner[PathEpisode]):
         )
         if 4 * rows * slots + 8 * (rows + 64 * vocabulary.words) * task.actions > MAX_BYTES:
             raise ValueError("a batch needs over 2 GiB: lower population_size or batch_size")
-        self.vocabulary, self.batch = vocabulary, Steps(rows, vocabulary, task.actions)
-        self.population = Population(slots, task.actions, 128 * vocabulary.words)
+        self.vocabulary, self.batch = vocabulary, StepRows(rows, vocabulary, task.actions)
+        self.population = PGCSPopulation(slots, task.actions, 128 * vocabulary.words)
         self.good_moves = GoodMoves(MEMORY_SIZE, vocabulary, task.actions)
         self.credit = Credit(self.population, self.batch, self.random)
         self.discovery = Discovery(self.credit, config)

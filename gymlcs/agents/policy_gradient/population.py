@@ -35,7 +35,7 @@ RULE = np.dtype(
 )
 
 
-class Population(Struct):
+class PGCSPopulation(Struct):
     size: int
     actions: int
     rules: Annotated[NDArray[Any], array_field(RULE)]

@@ -11,7 +11,7 @@ from gymlcs.encoding import minigrid
 from gymlcs.export.c import spelling
 from gymlcs.export.c.expressions import MOST_NAMED, Source
 from gymlcs.export.c.structs import TEXT, Field, Inputs, outputs_of, writing
-from gymlcs.export.c.vectors import Step, Vector, answered, steps_for
+from gymlcs.export.c.vectors import GivenStep, Vector, answered, steps_for
 from gymlcs.export.printer import Branch, looks_back, recalls, templates
 from gymlcs.lists.given import list_of
 from gymlcs.model.actions import Constant
@@ -66,7 +66,7 @@ class Program:
     def header(self) -> str:
         return self._render("policy.h.jinja")
 
-    def test(self, header: str, steps: Iterable[Step] | None = None) -> str:
+    def test(self, header: str, steps: Iterable[GivenStep] | None = None) -> str:
         """A program that holds the compiled source to the model's answers, by default at steps
         on both sides of each threshold.
         """

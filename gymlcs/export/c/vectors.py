@@ -25,19 +25,19 @@ Row = np.ndarray
 """The numbers of a whole observation."""
 
 
-class Step(NamedTuple):
+class GivenStep(NamedTuple):
     observation: Any
     mask: Any
     start: bool
 
 
 class Vector(NamedTuple):
-    step: Step
+    step: GivenStep
     status: str
     action: Any = None
 
 
-def answered(policy: Policy, steps: Iterable[Step]) -> Iterator[Vector]:
+def answered(policy: Policy, steps: Iterable[GivenStep]) -> Iterator[Vector]:
     """An episode starts anew after a refusal."""
     player, plant, refused = player_of(policy), policy.language.plant, False
     for given in steps:
@@ -55,15 +55,15 @@ def answered(policy: Policy, steps: Iterable[Step]) -> Iterator[Vector]:
         yield vector
 
 
-def steps_for(policy: Policy) -> Iterator[Step]:
+def steps_for(policy: Policy) -> Iterator[GivenStep]:
     """Some episodes of random values and masks, and then a short one for each side of each edge."""
     finder, plant = _EdgeFinder(policy), policy.language.plant
     for number, row in enumerate(finder.rows[:_PLAYED]):
         mask = finder.random.random(plant.actions.count) < 0.7 if number % 3 == 2 else None
-        yield Step(plant.observations.observation(row), mask, number % _EPISODE == 0)
+        yield GivenStep(plant.observations.observation(row), mask, number % _EPISODE == 0)
     for episode in finder.episodes():
         for number, row in enumerate(episode):
-            yield Step(plant.observations.observation(row), None, number == 0)
+            yield GivenStep(plant.observations.observation(row), None, number == 0)
 
 
 class _EdgeFinder:

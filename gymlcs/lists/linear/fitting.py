@@ -11,7 +11,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from gymlcs.lists.linear.genome import Genome
-from gymlcs.lists.linear.sample import Clauses, Floats, Sample
+from gymlcs.lists.linear.sample import Clauses, Floats, ListOnRows
 from gymlcs.model.limits import Limits
 
 _RIDGE = 1e-5
@@ -39,7 +39,7 @@ class Fit:
         self.legal, lowest, highest = (np.column_stack(part) for part in zip(*limits, strict=True))
         self.genome, self.actions = genome, genome.language.actions
         self.taught = np.column_stack(taught)
-        self.sample = Sample(genome.language, np.array(inputs), self.legal.T)
+        self.sample = ListOnRows(genome.language, np.array(inputs), self.legal.T)
         self.features = _Standard(self.sample.factors(genome.terms))
         self.inputs = np.vstack([self.features.values, self.sample.everywhere])
         if self.actions.outputs:

@@ -5,20 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from gymlcs.lists.linear.sample import (
-    Clauses,
-    Flags,
-    Sample,
-    weights_of,
-    with_weights,
-)
+from gymlcs.lists.linear.sample import Clauses, Flags, ListOnRows, weights_of, with_weights
 from gymlcs.model.actions import Action, Constant, Outputs, Scores
 from gymlcs.model.formulas import Formula, Term
 from gymlcs.model.policy import Clause
 from gymlcs.model.tests import Interval, Symbol, Test, WeightedSum
 
 
-def relative_scores(clauses: Clauses, sample: Sample) -> Clauses:
+def relative_scores(clauses: Clauses, sample: ListOnRows) -> Clauses:
     """Only the differences of a rule's scores matter. The one that leaves the least becomes 0."""
 
     def relative(clause: Clause) -> Clause:
@@ -34,7 +28,7 @@ def relative_scores(clauses: Clauses, sample: Sample) -> Clauses:
     return tuple(map(relative, clauses))
 
 
-def readable(clauses: Clauses, sample: Sample, digits: int, max_rules: float) -> Clauses:
+def readable(clauses: Clauses, sample: ListOnRows, digits: int, max_rules: float) -> Clauses:
     """With weights of so many significant digits. A last choice of two becomes IF and ELSE."""
     *rest, last = clauses
     pair = isinstance(last.action, Scores) and len(last.action.formulas) == 2
@@ -63,7 +57,7 @@ def _as_test(clause: Clause, has_gaps: bool) -> Clauses:
     )
 
 
-def _round_test(test: Test, sample: Sample, where: Flags, digits: int) -> Test:
+def _round_test(test: Test, sample: ListOnRows, where: Flags, digits: int) -> Test:
     """The weight that matters most becomes 1."""
     if not isinstance(test, WeightedSum):
         return test
@@ -92,7 +86,7 @@ def _plainest(test: WeightedSum) -> Test:
 
 
 def _round_action(
-    action: Action | None, sample: Sample, where: Flags, digits: int
+    action: Action | None, sample: ListOnRows, where: Flags, digits: int
 ) -> Action | None:
     if not isinstance(action, Scores | Outputs):
         return action
@@ -106,7 +100,7 @@ def _round_action(
     return type(action)(tuple((name, _rounded(f, sample, where, digits)) for name, f in formulas))
 
 
-def _rounded(formula: Formula, sample: Sample, where: Flags, digits: int) -> Formula:
+def _rounded(formula: Formula, sample: ListOnRows, where: Flags, digits: int) -> Formula:
     """The constant makes up for the weights' rounding. Its own digits go as far as those of the
     formula's spread, so it vanishes if it is tiny, and stays exact beside a large offset.
     """
@@ -120,7 +114,7 @@ def _rounded(formula: Formula, sample: Sample, where: Flags, digits: int) -> For
     return with_weights(formula, new, constant)
 
 
-def _influences(formula: Formula, sample: Sample) -> np.ndarray:
+def _influences(formula: Formula, sample: ListOnRows) -> np.ndarray:
     return abs(weights_of(formula)) * sample.factors(formula.terms).std(axis=1)
 
 

@@ -8,14 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gymlcs.lists.linear.sample import (
-    Clauses,
-    Flags,
-    Floats,
-    Sample,
-    weights_of,
-    with_weights,
-)
+from gymlcs.lists.linear.sample import Clauses, Flags, Floats, ListOnRows, weights_of, with_weights
 from gymlcs.lists.simpler import without_rule
 from gymlcs.model.actions import Outputs, Scores
 from gymlcs.model.formulas import Formula
@@ -28,15 +21,15 @@ _LONG = 32
 """A formula of more terms loses a quarter of them in one step, and the others stay as they are."""
 
 
-class Step(NamedTuple):
+class Removal(NamedTuple):
     dropped: Hashable
     """Names what went, so that a step which cost too much is not taken again."""
     clauses: Clauses
 
 
 def path(
-    clauses: Clauses, sample: Sample, actions: Floats, keep: Collection[Hashable]
-) -> list[Step]:
+    clauses: Clauses, sample: ListOnRows, actions: Floats, keep: Collection[Hashable]
+) -> list[Removal]:
     """Down to a list from which nothing more can go, staying as near to `actions` as it can."""
     steps = []
     while options := list(_steps(clauses, sample, keep)):
@@ -45,7 +38,7 @@ def path(
     return steps
 
 
-def shortened(clauses: Clauses, sample: Sample, most: int) -> Clauses:
+def shortened(clauses: Clauses, sample: ListOnRows, most: int) -> Clauses:
     """Without the rules that matter least, however much that is."""
     actions = sample.actions(clauses)
     while len(clauses) > most:
@@ -54,22 +47,22 @@ def shortened(clauses: Clauses, sample: Sample, most: int) -> Clauses:
     return clauses
 
 
-def _steps(clauses: Clauses, sample: Sample, keep: Collection[Hashable]) -> Iterator[Step]:
+def _steps(clauses: Clauses, sample: ListOnRows, keep: Collection[Hashable]) -> Iterator[Removal]:
     """The boldest come first, and so win ties."""
     for number in range(len(clauses) if len(clauses) > 1 else 0):
         if (rule := (len(clauses), number)) not in keep:
-            yield Step(rule, without_rule(clauses, number))
+            yield Removal(rule, without_rule(clauses, number))
     for number, places in enumerate(sample.deciders(clauses)):
         rule = len(clauses), number
         for dropped, clause in _simpler_rules(rule, clauses[number], sample, places, keep):
             if dropped not in keep:
-                yield Step(dropped, (*clauses[:number], clause, *clauses[number + 1 :]))
+                yield Removal(dropped, (*clauses[:number], clause, *clauses[number + 1 :]))
 
 
 def _simpler_rules(
     rule: Hashable,
     clause: Clause,
-    sample: Sample,
+    sample: ListOnRows,
     places: tuple[Flags, Flags],
     keep: Collection[Hashable],
 ) -> Iterator[tuple[Hashable, Clause]]:
@@ -99,7 +92,7 @@ def _simpler_rules(
                 yield dropped, replace(clause, action=type(action)(formulas))
 
 
-def _thinned(scores: Scores, sample: Sample, where: Flags) -> Scores:
+def _thinned(scores: Scores, sample: ListOnRows, where: Flags) -> Scores:
     """Without the quarter that win least often. Trying each of hundreds would take hours."""
     winners = sample.actions((Clause((), scores),))[0, where].astype(int)
     wins = np.bincount(winners, minlength=sample.legal.shape[1])[sample.indices(scores.choices)]
@@ -108,7 +101,7 @@ def _thinned(scores: Scores, sample: Sample, where: Flags) -> Scores:
 
 
 def _lighter(
-    row: Hashable, formula: Formula, where: Flags, *, sample: Sample, keep: Collection[Hashable]
+    row: Hashable, formula: Formula, where: Flags, *, sample: ListOnRows, keep: Collection[Hashable]
 ) -> Iterator[tuple[Hashable, Formula]]:
     """The formula without its least term, for which its mean or the other terms stand in."""
     names = [(row, term.attribute, term.symbol) for term in formula.terms]

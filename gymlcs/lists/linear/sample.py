@@ -19,7 +19,7 @@ Flags = NDArray[np.bool_]
 _SAMPLED_STEPS = 24
 
 
-class Sample:
+class ListOnRows:
     """The model's first-match list, for many observations at once."""
 
     def __init__(self, language: Language, inputs: Floats, legal: Flags) -> None:

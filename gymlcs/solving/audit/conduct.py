@@ -17,7 +17,7 @@ SAMPLE = 3_000
 """The decisions that are put to the model, which is slow, to find clips and overrulings."""
 
 
-class Trace(NamedTuple):
+class Timeline(NamedTuple):
     """One episode. Each array goes by unit, by step, and then by attribute, output or rule."""
 
     inputs: np.ndarray
@@ -92,7 +92,7 @@ class Conduct:
     def _limits(self, situation: Situation, unit: int, *, constrained: bool) -> Limits:
         return limits_in(situation, self._constraints if constrained else (), unit=unit)
 
-    def trace(self, episode: int) -> Trace:
+    def trace(self, episode: int) -> Timeline:
         recording = self._recordings[episode]
         inputs, taken = self._player.inputs_in(recording), self._player.decisions(recording)
         actions = taken[:, 1:] if self.language.actions.outputs else taken[:, :1]
@@ -101,4 +101,4 @@ class Conduct:
                 limits = self._limits(self._situation(inputs[step]), unit, constrained=True)
                 actions[step] = actions[step].clip(limits.lowest, limits.highest)
         arrays = inputs, actions, self._player.roles_in(recording) == DECIDES
-        return Trace(*(it.reshape(self._unit_count, -1, it.shape[1]) for it in arrays))
+        return Timeline(*(it.reshape(self._unit_count, -1, it.shape[1]) for it in arrays))

@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 from gymlcs.analysis.pictures import COLOURS, Picture
 from gymlcs.engine.rule_table import printable
 from gymlcs.model.language import Language
-from gymlcs.solving.audit.conduct import Trace
+from gymlcs.solving.audit.conduct import Timeline
 
 MOST_VALUES, MOST_OUTPUTS, MOST_UNITS = 7, 4, len(COLOURS)
 _MOST_TICKS, _MOST_DOTS, _LONGEST_NAME = 8, 60, 60
@@ -24,7 +24,7 @@ _STYLE: Any = {
 }
 
 
-def plotted(trace: Trace, names: Sequence[str], language: Language) -> bytes:
+def plotted(trace: Timeline, names: Sequence[str], language: Language) -> bytes:
     """A PNG, with a line for each unit."""
     inputs, actions, deciding = (array[:MOST_UNITS] for array in trace)
     panels = [

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gymlcs.lists.player import ListPlayer
-from gymlcs.solving.distillation.lessons import Lessons, Step
+from gymlcs.solving.distillation.lessons import Lessons, WatchedStep
 from gymlcs.solving.distillation.teacher import Teacher, likings_from
 from gymlcs.training.simulator import Simulator
 
@@ -33,9 +33,9 @@ class Played(NamedTuple):
     rewards: np.ndarray
     terminated: bool
 
-    def steps(self) -> Iterator[Step]:
+    def steps(self) -> Iterator[WatchedStep]:
         for at, row in enumerate(self.rows):
-            yield Step(row, self.legal[at].tobytes(), self.actions[at], np.zeros(0), not at)
+            yield WatchedStep(row, self.legal[at].tobytes(), self.actions[at], np.zeros(0), not at)
 
 
 class Graded(NamedTuple):

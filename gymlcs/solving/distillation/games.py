@@ -9,7 +9,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gymlcs.lists.local_search import Rule, Search
+from gymlcs.lists.draft import Draft
+from gymlcs.lists.local_search import LocalSearch
 from gymlcs.lists.player import ListPlayer
 from gymlcs.lists.simpler import lengths_below
 from gymlcs.solving.distillation.blame import BlamedLessons
@@ -30,7 +31,7 @@ GENERATION, EDITS, RIVALS = 100_000, 48, 7
 SIZE_WORTH = 0.002
 """In a race, a rule or a test must earn this share of the lead over random play."""
 _LONG, _NOISY = 1_000, 0.3
-Rules = tuple[Rule, ...]
+Rules = tuple[Draft, ...]
 
 
 def is_a_game(taught: Sequence[Outcome], chance: float | None) -> bool:
@@ -74,17 +75,19 @@ class GameDistiller:
         best, *rest = map(self.literals.as_list, [winner, *others])
         return Found(best, rest, is_raced=True)
 
-    def search(self, most_rules: int) -> Search:
+    def search(self, most_rules: int) -> LocalSearch:
         lessons, costs, random = self.lessons.arrays(), self.literals.costs, self.simulator.random
-        return Search(lessons, costs, PRICE, most_rules, random, MOST_TESTS, self.literals.notches)
+        return LocalSearch(
+            lessons, costs, PRICE, most_rules, random, MOST_TESTS, self.literals.notches
+        )
 
     def fit_lists(self) -> None:
         """Each is fitted to the lessons so far, and gives the next."""
-        simulator, rules = self.simulator, [Rule((), 0)]
+        simulator, rules = self.simulator, [Draft[int]((), 0)]
         rounds = int(np.clip(simulator.left / SHORTEST_ROUND, FEWEST_ROUNDS, ROUNDS))
         for number in range(rounds):
             is_fresh = number % max(rounds // FRESH_STARTS, FEWEST_ROUNDS) == 0
-            start, moves = ([Rule((), 0)], 2 * MOVES) if is_fresh else (rules, MOVES)
+            start, moves = ([Draft[int]((), 0)], 2 * MOVES) if is_fresh else (rules, MOVES)
             rules = self.search(self.most_rules).improved(start, moves)
             self.field.insert(0, tuple(rules))
             if not simulator.left:
@@ -119,7 +122,7 @@ class GameDistiller:
             if episodes := min(len(trial.outcomes) for trial in running):
                 means = np.array([trial.returns[:episodes].mean() for trial in running])
                 stake = abs(means.max() - (self.judge.chance or 0.0))
-                sizes = np.array([sum(1 + len(it.literals) for it in own) for own in self.field])
+                sizes = np.array([sum(1 + len(it.tests) for it in own) for own in self.field])
                 order = np.argsort(SIZE_WORTH * stake * sizes - means, kind="stable")
                 self.field = [self.field[at] for at in order[: math.ceil(len(order) / 2)]]
 

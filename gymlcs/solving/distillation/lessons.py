@@ -12,7 +12,7 @@ from gymlcs.compiled import Floats2D, Ints, Ints2D, entry_point, kernel
 from gymlcs.engine.cycle import BAD_OBSERVATION
 from gymlcs.engine.episode import Episode, Task
 from gymlcs.engine.interface import refusal
-from gymlcs.lists.cases import round_number
+from gymlcs.lists.cuts import round_start
 from gymlcs.lists.vocabulary import CUTS, Vocabulary
 from gymlcs.model.constraints import limits_at
 from gymlcs.solving.distillation.teacher import Teacher
@@ -37,7 +37,7 @@ class Visit:
         return np.delete(self.likings, self.taken).max(initial=0) - self.likings[self.taken]
 
 
-class Step(NamedTuple):
+class WatchedStep(NamedTuple):
     inputs: NDArray[np.float64]
     legal: bytes
     taken: int
@@ -86,10 +86,10 @@ class Lessons:
         self._table: dict[bytes, NDArray[np.float64]] = {}
         """For each situation, its weight and then what each action is worth there."""
 
-    def watch(self, player: Predicts, seed: int, steps: list[Step]) -> Outcome:
+    def watch(self, player: Predicts, seed: int, steps: list[WatchedStep]) -> Outcome:
         """Play an episode, and add to `steps` what the teacher says at each."""
         language, offered = self.teacher.language, self._episode.offered
-        states, of_units = dict[int, Any](), defaultdict[int, list[Step]](list)
+        states, of_units = dict[int, Any](), defaultdict[int, list[WatchedStep]](list)
 
         def watch(*step: Any) -> None:
             for unit, (observation, info, action) in enumerate(self.teacher.moments(*step)):
@@ -100,14 +100,14 @@ class Lessons:
                 likings, states[unit] = self.teacher.likings(
                     observation, states.get(unit), info, taken
                 )
-                own.append(Step(offered.copy(), legal, taken, likings, not own))
+                own.append(WatchedStep(offered.copy(), legal, taken, likings, not own))
 
         try:
             return self.simulator.play(player, seed, watch)
         finally:
             steps += chain.from_iterable(of_units.values())
 
-    def _look(self, step: Step) -> None:
+    def _look(self, step: WatchedStep) -> None:
         episode = self._episode
         episode.offered[:] = step.inputs
         if code := self._read(self.vocabulary.address, episode.address, step.starts, self._bits):
@@ -120,7 +120,7 @@ class Lessons:
         _read_all(self.vocabulary, self._episode, rows, taken, bits)
         return bits
 
-    def place_thresholds(self, episodes: list[list[Step]]) -> None:
+    def place_thresholds(self, episodes: list[list[WatchedStep]]) -> None:
         """At round numbers between the quantiles of what the teacher met in these episodes."""
         vocabulary, seen = self.vocabulary, []
         movable = [d for d in range(vocabulary.dimensions) if not vocabulary.has_every_cut(d)]
@@ -133,11 +133,11 @@ class Lessons:
             values = columns[dimension][~np.isnan(columns[dimension])]
             shares = np.linspace(0, 1, CUTS + 1)
             marks = np.unique(np.quantile(values if len(values) else [0.0], shares, method="lower"))
-            cuts = [0.0 - round_number(-above, -below) for below, above in pairwise(marks.tolist())]
+            cuts = [round_start(*gap) for gap in pairwise(marks.tolist())]
             whole = vocabulary.ordered[dimension].integer
             vocabulary.cuts[dimension, : len(cuts)] = np.ceil(cuts) if whole else cuts
 
-    def learn(self, steps: list[Step], *, stuck: bool = False) -> None:
+    def learn(self, steps: list[WatchedStep], *, stuck: bool = False) -> None:
         """From one episode. Where a list was `stuck`, the teacher's favourite actions may loop too.
 
         So one step of the loop is blamed: that with the best alternative. Blaming all would teach

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gymlcs.lists.local_search import Rule
+from gymlcs.lists.draft import Draft
 from gymlcs.lists.simpler import without_dead_rules
 from gymlcs.lists.vocabulary import Vocabulary
 from gymlcs.model.actions import Constant
@@ -30,7 +30,7 @@ class Literals:
             at for at, it in like if isinstance(own, Interval) and it.attribute == own.attribute
         ]
 
-    def as_list(self, rules: Sequence[Rule]) -> Policy:
+    def as_list(self, rules: Sequence[Draft]) -> Policy:
         language, names = self.language, self.language.actions.names
         clauses = [
             Clause(_joined([self.tests[it] for it in literals], language), Constant(names[action]))

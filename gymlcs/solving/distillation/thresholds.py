@@ -10,11 +10,12 @@ from functools import partial
 
 import numpy as np
 
-from gymlcs.lists.local_search import Rule, Search
+from gymlcs.lists.draft import Draft
+from gymlcs.lists.local_search import LocalSearch
 from gymlcs.lists.player import ListPlayer
 from gymlcs.lists.simpler import lengths_below
 from gymlcs.solving.distillation.games import GameDistiller, is_a_game
-from gymlcs.solving.distillation.lessons import Lessons, Step
+from gymlcs.solving.distillation.lessons import Lessons, WatchedStep
 from gymlcs.solving.distillation.literals import Literals
 from gymlcs.solving.distillation.teacher import Found, Teacher, are_too_few
 from gymlcs.training.judge import THOROUGH_STEPS, Judge
@@ -39,7 +40,7 @@ HOPELESS = 4.0
 
 @dataclass
 class Attempt:
-    rules: list[Rule]
+    rules: list[Draft]
     loss: float = math.inf
     """Beside the teacher, in tolerances. It stays infinite if the steps run out first."""
 
@@ -80,7 +81,7 @@ class Distiller:
 
     def lengthen(self) -> None:
         """Make rules cheaper until a list passes, or is too long to be worth it if it did."""
-        rules, most_rules = [Rule((), 0)], self.most_rules
+        rules, most_rules = [Draft[int]((), 0)], self.most_rules
         for _ in range(ROUNDS):
             if (attempt := self.attempt(rules, most_rules)).loss <= 1 or not self.simulator.left:
                 return
@@ -93,12 +94,12 @@ class Distiller:
             attempt = self.attempt(rules, size - 1 - size // 8 * (not failures))
             failures, rules = failures + (attempt is not self.best), attempt.rules
 
-    def sketches(self, rules: list[Rule]) -> list[list[Rule]]:
+    def sketches(self, rules: list[Draft]) -> list[list[Draft]]:
         """Hasty lists of fewer rules, which have not played."""
         found, situations = [], self.lessons.arrays()
         for length in [] if self.simulator.stop.cause else lengths_below(len(rules)):
             costs = self.literals.costs
-            search = Search(situations, costs, self.price, length, self.simulator.random)
+            search = LocalSearch(situations, costs, self.price, length, self.simulator.random)
             found.append(rules := search.improved(rules, HASTY_MOVES))
         return found
 
@@ -124,9 +125,9 @@ class Distiller:
         self.literals = Literals(self.lessons.vocabulary)
         return True
 
-    def watch_teacher(self, seeds: range) -> tuple[Trial, list[list[Step]]]:
+    def watch_teacher(self, seeds: range) -> tuple[Trial, list[list[WatchedStep]]]:
         """The steps of its first episodes, of which the last may be unfinished."""
-        episodes: list[list[Step]] = []
+        episodes: list[list[WatchedStep]] = []
         enough = min(2 * LESSON_STEPS, self.steps // 10)
 
         def play(seed: int) -> Outcome:
@@ -141,10 +142,10 @@ class Distiller:
             trial.extend(min(4 * LESSON_STEPS, self.steps // 10), 200)
         return trial, episodes
 
-    def attempt(self, rules: list[Rule], most_rules: int) -> Attempt:
+    def attempt(self, rules: list[Draft], most_rules: int) -> Attempt:
         """Improve a list, and test it for as long as it may prove the best."""
         simulator, costs = self.simulator, self.literals.costs
-        search = Search(self.lessons.arrays(), costs, self.price, most_rules, simulator.random)
+        search = LocalSearch(self.lessons.arrays(), costs, self.price, most_rules, simulator.random)
         rules = search.improved(rules, HASTY_MOVES if simulator.stop.cause else MOVES)
         to_beat = self.merit(self.best) if self.attempts else -math.inf
         hopeless = float(np.clip(1 - to_beat - self.rule_worth * len(rules), 1, HOPELESS))
@@ -162,7 +163,7 @@ class Distiller:
         """Play the episode that the teacher has just played. The first ones give lessons, and so
         does any that collapses.
         """
-        steps: list[Step] = []
+        steps: list[WatchedStep] = []
         if taught.steps - taught.outcomes[-1].length < LESSON_STEPS or (
             len(taught.outcomes) <= LESSON_EPISODES
         ):

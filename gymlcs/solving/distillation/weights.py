@@ -7,7 +7,7 @@ import numpy as np
 
 from gymlcs.lists.linear.forms import readable, relative_scores
 from gymlcs.lists.linear.pruning import path, shortened
-from gymlcs.lists.linear.sample import Sample, telling_steps
+from gymlcs.lists.linear.sample import ListOnRows, telling_steps
 from gymlcs.lists.simpler import Clauses, without_rule
 from gymlcs.model.policy import Policy
 from gymlcs.solving.list_trial import ListTrial
@@ -74,7 +74,7 @@ class _Simplifier:
                     return
         yield best
 
-    def pruned(self, clauses: Clauses, best: Clauses, sample: Sample) -> Iterator[Clauses]:
+    def pruned(self, clauses: Clauses, best: Clauses, sample: ListOnRows) -> Iterator[Clauses]:
         """Ever simpler lists that pass a hasty test, found by bisecting the path."""
         actions, keep = sample.actions(best), set[Hashable]()
         for _ in range(_ROUNDS):
@@ -97,13 +97,13 @@ class _Simplifier:
             self.trials[clauses] = self.first.variant(clauses)
         return self.trials[clauses]
 
-    def sample(self, clauses: Clauses) -> Sample:
+    def sample(self, clauses: Clauses) -> ListOnRows:
         """Of what this list meets."""
         (trial := self.trial(clauses)).extend(self.steps, _SAMPLED_EPISODES)
         chosen = [(it, telling_steps(len(it.inputs))) for it in trial.recordings]
         inputs = np.concatenate([trial.player.inputs_in(it)[steps] for it, steps in chosen])
         legal = np.concatenate([it.legal[steps] for it, steps in chosen])
-        return Sample(trial.policy.language, inputs, legal)
+        return ListOnRows(trial.policy.language, inputs, legal)
 
     def keeps_up(self, clauses: Clauses, best: Clauses, *, hasty: bool = False) -> bool:
         steps, thorough = (self.steps / 2, self.steps / _HASTE) if hasty else (self.steps, math.inf)

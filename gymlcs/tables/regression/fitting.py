@@ -16,7 +16,7 @@ from gymlcs.tables.copies import originals
 from gymlcs.tables.description import NumbersDescription
 from gymlcs.tables.fitting import TrainingTable, check_count
 from gymlcs.tables.regression.formulas import Rows
-from gymlcs.tables.regression.growing import Task, grown, misses
+from gymlcs.tables.regression.growing import Regression, grown, misses
 from gymlcs.tables.regression.model import NumberModel
 from gymlcs.tables.regression.targets import names_of_targets, read_targets
 from gymlcs.tables.table import ends_of
@@ -71,7 +71,7 @@ class MeasuredTable(TrainingTable):
         inputs = language.observations.numbers(self.observations(rows), (len(rows),))
         data = _merged(Rows(inputs, targets, self.weights[rows]))
         data = data.at(random.permutation(len(data.inputs))[:_MOST_ROWS])
-        task = Task(language, int(degree), tolerance, data.standard(data.targets)[1])
+        task = Regression(language, int(degree), tolerance, data.standard(data.targets)[1])
         pieces = grown(task, data, int(max_rules))
         clauses = [piece.as_clause() for piece in pieces]
         shares = [float(piece.rows.weights.sum() / data.weights.sum()) for piece in pieces]

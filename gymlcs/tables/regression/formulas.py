@@ -75,7 +75,7 @@ def design(terms: Sequence[Product], inputs: Floats) -> Floats:
     return values.T
 
 
-class Fitted(NamedTuple):
+class FittedFormula(NamedTuple):
     """The formula of one output."""
 
     constant: float
@@ -95,7 +95,7 @@ class Fitted(NamedTuple):
         return Formula(self.constant, tuple(terms))
 
 
-class Candidates:
+class CandidateTerms:
     """The terms that a rule's formulas may have, and their sums of products over its rows."""
 
     def __init__(self, rows: Rows, attributes: Sequence[Attribute], degree: int) -> None:
@@ -136,7 +136,7 @@ class Candidates:
             errors.append(float(left.diagonal()[count:].mean()))
         return chosen, errors
 
-    def fitted(self, output: int) -> Fitted:
+    def fitted(self, output: int) -> FittedFormula:
         """With the terms that pay their price, which is BIC's, or more among many candidates."""
         rows, count = self.rows, len(self.terms)
         size = rows.weights.sum() ** 2 / np.sum(rows.weights**2)
@@ -152,8 +152,8 @@ class Candidates:
             for at, slope in zip(chosen, slopes, strict=True)
             if (weight := _rounded(slope / self.spreads[at], step / self.spreads[at]))
         }
-        rest = rows.mean(rows.targets[:, output] - Fitted(0.0, weights).of(rows.inputs))
-        return Fitted(_rounded(float(rest), step), weights)
+        rest = rows.mean(rows.targets[:, output] - FittedFormula(0.0, weights).of(rows.inputs))
+        return FittedFormula(_rounded(float(rest), step), weights)
 
 
 def _factors(position: int, attribute: Attribute, inputs: Floats) -> Iterator[Factor]:

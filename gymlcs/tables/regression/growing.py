@@ -12,12 +12,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gymlcs.agents.pittsburgh.batch.columns import ColumnTest, passing
+from gymlcs.lists.rows import ColumnTest, passing
 from gymlcs.model.actions import Outputs
 from gymlcs.model.language import Language
 from gymlcs.model.policy import Clause
 from gymlcs.tables.answers import Floats, Ints
-from gymlcs.tables.regression.formulas import EXACT, Candidates, Rows
+from gymlcs.tables.regression.formulas import EXACT, CandidateTerms, Rows
 from gymlcs.tables.splits import Split, best_split, joined
 from gymlcs.tables.validation import folds
 
@@ -27,7 +27,7 @@ _PATIENCE = 3
 _RIDGE, _TIE_BREAK = 1e-10, 1e-6
 
 
-class Task(NamedTuple):
+class Regression(NamedTuple):
     language: Language
     degree: int
     tolerance: float
@@ -38,9 +38,9 @@ class Task(NamedTuple):
 class Piece:
     """A rule, with the formulas of the rows that it decides and the best way to part those."""
 
-    def __init__(self, task: Task, tests: tuple[ColumnTest, ...], rows: Rows) -> None:
+    def __init__(self, task: Regression, tests: tuple[ColumnTest, ...], rows: Rows) -> None:
         self.task, self.tests, self.rows = task, tests, rows
-        self.candidates = Candidates(rows, task.language.attributes, task.degree)
+        self.candidates = CandidateTerms(rows, task.language.attributes, task.degree)
         self.formulas = [*map(self.candidates.fitted, range(len(task.spreads)))]
         self.error = float(rows.mean(self.misses(rows)))
 
@@ -128,7 +128,7 @@ def _decided(conditions: Conditions, rows: Rows, language: Language) -> Iterator
         left[own] = False
 
 
-def _sharing(task: Task, conditions: Conditions, rows: Rows) -> list[Piece]:
+def _sharing(task: Regression, conditions: Conditions, rows: Rows) -> list[Piece]:
     shares = zip(conditions, _decided(conditions, rows, task.language), strict=True)
     return [Piece(task, tests, rows.at(own)) for tests, own in shares]
 
@@ -142,7 +142,7 @@ def misses(pieces: Sequence[Piece], rows: Rows) -> Floats:
     return errors * rows.weights
 
 
-def _lists(task: Task, rows: Rows) -> Iterator[list[Piece]]:
+def _lists(task: Regression, rows: Rows) -> Iterator[list[Piece]]:
     """Each has one rule more than the last."""
     pieces = [Piece(task, (), rows)]
     yield pieces
@@ -154,7 +154,7 @@ def _lists(task: Task, rows: Rows) -> Iterator[list[Piece]]:
         yield (pieces := [*pieces[:at], *pieces[at].parted(split.test), *pieces[at + 1 :]])
 
 
-def _held_out(task: Task, rows: Rows, fold: slice) -> Iterator[tuple[Conditions, Floats]]:
+def _held_out(task: Regression, rows: Rows, fold: slice) -> Iterator[tuple[Conditions, Floats]]:
     """Ever longer lists, with their misses in a fold. The longest comes again without end."""
     places = np.arange(len(rows.inputs))
     held, reaching = rows.at(places[fold]), dict[Piece, Ints]()
@@ -177,7 +177,7 @@ def shortest_of_the_best(errors: Floats) -> int:
     return int(np.argmax(excess.sum(axis=1) <= excess.std(axis=1) * np.sqrt(excess.shape[1])))
 
 
-def grown(task: Task, rows: Rows, most: int) -> list[Piece]:
+def grown(task: Regression, rows: Rows, most: int) -> list[Piece]:
     """A list for rows that are in a random order."""
     if len(rows.inputs) < 2 * _FEWEST_ROWS:
         return [Piece(task, (), rows)]

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gymlcs.agents.accuracy.exstracs.candidates import Voters, quick_filter
-from gymlcs.agents.accuracy.exstracs.evolution import Evolution
+from gymlcs.agents.accuracy.exstracs.evolution import ExSTraCSRun
 from gymlcs.agents.accuracy.exstracs.fewest import fewest
+from gymlcs.agents.accuracy.exstracs.levels import NO_TEST, LevelTable, attribute_of
 from gymlcs.agents.accuracy.exstracs.settings import ExSTraCSSettings
-from gymlcs.agents.accuracy.exstracs.table import NO_TEST, Table, attribute_of, ends_of
 from gymlcs.compiled import Floats, Floats2D, Ints, kernel, require
 from gymlcs.encoding.layout import Percept
 from gymlcs.engine.batch_agent import BatchAgent
@@ -38,7 +38,7 @@ class VotingRules(Population):
 
 
 class ExSTraCSLearner(RuleLearner):
-    """Its population only answers. Rules evolve in an `Evolution`, which lasts for one run."""
+    """Its population only answers. Rules evolve in an `ExSTraCSRun`."""
 
     supervised = True
 
@@ -88,8 +88,8 @@ class ExSTraCSLearner(RuleLearner):
         shuffler = np.random.default_rng(self.random.word() % 2**64)
         order = shuffler.permutation(np.repeat(np.arange(len(rows)), repeats))
         actions, classes = np.unique(labels[order], return_inverse=True)
-        table = Table(self.layout.attributes, rows[order], classes, config.distances == "rank")
-        evolution = Evolution(table, config, self.random)
+        table = LevelTable(self.layout.attributes, rows[order], classes, config.distances == "rank")
+        evolution = ExSTraCSRun(table, config, self.random)
         evolution.run(int(min(config.iterations or iterations_for(table), most_iterations)))
         if config.rule_filter == "fewest":
             lead = math.log(table.size) * (len(actions) < self.actions)  # over unseen classes
@@ -101,31 +101,38 @@ class ExSTraCSLearner(RuleLearner):
         self.adopt(table, voters, actions)
         self.attribute_scores[:] = evolution.condition_kind.tracking.scores.sum(axis=0)
 
-    def adopt(self, table: Table, voters: Voters, actions: Ints) -> None:
+    def adopt(self, table: LevelTable, voters: Voters, actions: Ints) -> None:
         self.delete_all()
         numbers = voters.labels.tolist(), voters.votes.tolist(), voters.copies.tolist()
         for tests, label, vote, copies in zip(voters.tests, *numbers, strict=True):
-            self.add_voter(table, tests, label, int(actions[label]), vote, copies)
+            tests = tests[tests != NO_TEST]
+            ends = np.reshape([*map(table.in_real_units, tests.tolist())], (-1, 2))
+            self.add_voter(table, tests, ends, label, int(actions[label]), vote, copies)
 
     @kernel
     def add_voter(
-        self, table: Table, tests: Ints, label: int, action: int, vote: float, copies: int
+        self,
+        table: LevelTable,
+        tests: Ints,
+        ends: Floats2D,
+        label: int,
+        action: int,
+        vote: float,
+        copies: int,
     ) -> None:
-        """Restate a rule of the table's levels in real units."""
+        """`ends` has those of each test in real units."""
         self.new_draft(action)
         rule, conditions = self.population.rules[DRAFT], self.population.conditions
         matches, correct = table.count(tests, label)
         rule.vote, rule.numerosity = vote, copies
         rule.experience, rule.accuracy = matches, correct / max(matches, 1)
         for place in range(len(tests)):
-            if tests[place] != NO_TEST:
-                attribute, (low, high) = attribute_of(tests[place]), ends_of(tests[place])
-                first, index = table.first[attribute], self.index_of[attribute]
-                lower, upper = table.lowest[first + low], table.highest[first + high]
-                if table.ordered[attribute]:
-                    conditions.lower[DRAFT, index], conditions.upper[DRAFT, index] = lower, upper
-                else:
-                    conditions.set_symbol(DRAFT, index, int(lower - self.layout.low[attribute]))
+            attribute, lower, upper = attribute_of(tests[place]), ends[place, 0], ends[place, 1]
+            index = self.index_of[attribute]
+            if table.ordered[attribute]:
+                conditions.lower[DRAFT, index], conditions.upper[DRAFT, index] = lower, upper
+            else:
+                conditions.set_symbol(DRAFT, index, int(lower - self.layout.low[attribute]))
         if matches:
             self.insert(DRAFT)
 
@@ -204,7 +211,7 @@ def has_gap(percept: Percept) -> bool:
     return gaps > 0
 
 
-def iterations_for(table: Table) -> int:
+def iterations_for(table: LevelTable) -> int:
     """A few passes, and more over a wide table, where there is more to search."""
     passes = min(max(table.width / 6, 4), 25)
     return int(3000 + passes * min(table.size, 40_000))

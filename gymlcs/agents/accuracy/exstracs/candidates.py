@@ -5,7 +5,7 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gymlcs.agents.accuracy.exstracs.table import NO_TEST, Table, attribute_of
+from gymlcs.agents.accuracy.exstracs.levels import NO_TEST, LevelTable, attribute_of
 from gymlcs.compiled import Floats, Ints, Ints2D, kernel
 from gymlcs.compiled.bits import lowest_one, without_lowest_one
 from gymlcs.encoding.attributes import Attribute
@@ -34,7 +34,7 @@ class Candidates(Population):
 
     rules: Annotated[NDArray[Any], _RECORD]
     tests: Ints2D
-    table: Table
+    table: LevelTable
     block: int
     """Examples come in order, so rules are matched against 64 of them at a time."""
     matched: Ints
@@ -42,7 +42,7 @@ class Candidates(Population):
     matching: Ints2D
     """For each example of the block, a bit for each rule."""
 
-    def __init__(self, table: Table, limit: int, most_tests: int) -> None:
+    def __init__(self, table: LevelTable, limit: int, most_tests: int) -> None:
         super().__init__(Layout([Attribute("", 0, 0)]), len(table.shares), limit, genes=most_tests)
         self.tests, self.table = self.conditions.genes, table
         self.matched = np.zeros(len(self.rules), np.int64)

@@ -5,8 +5,8 @@ import numpy as np
 from gymlcs.agents.accuracy.exstracs.candidates import Candidates
 from gymlcs.agents.accuracy.exstracs.few_tests import FewTests, specificity_limit
 from gymlcs.agents.accuracy.exstracs.knowledge import multisurf
+from gymlcs.agents.accuracy.exstracs.levels import LevelTable, attribute_of
 from gymlcs.agents.accuracy.exstracs.settings import ExSTraCSSettings
-from gymlcs.agents.accuracy.exstracs.table import Table, attribute_of
 from gymlcs.agents.accuracy.xcs.equations import deletion_vote
 from gymlcs.compiled import kernel
 from gymlcs.engine.episode import DRAFTS, RuleSet
@@ -24,10 +24,10 @@ _BETWEEN_INTERRUPTS = 10_000
 """Iterations in one compiled call, during which Ctrl-C has to wait."""
 
 
-class Evolution(NicheGA):
+class ExSTraCSRun(NicheGA):
     """It lasts for one run, so nothing of it is saved. `iterate` is the algorithm."""
 
-    table: Table
+    table: LevelTable
     population: Candidates
     condition_kind: FewTests  # type: ignore[assignment]
     match_set: RuleSet
@@ -47,7 +47,7 @@ class Evolution(NicheGA):
     deletion_experience: int
     deletion_share: float
 
-    def __init__(self, table: Table, config: ExSTraCSSettings, random: Random) -> None:
+    def __init__(self, table: LevelTable, config: ExSTraCSSettings, random: Random) -> None:
         limit = min(config.specificity_limit or specificity_limit(table), table.width)
         scores = multisurf(table) if config.expert_knowledge else np.ones(table.width)
         self.table, self.random = table, random
@@ -76,7 +76,7 @@ class Evolution(NicheGA):
 
     @kernel
     def iterate(self, example: int) -> None:
-        candidates, label = self.population, self.table.labels[example]
+        candidates, label = self.population, self.table.class_of[example]
         candidates.match_example(example, self.match_set)
         candidates.select(self.match_set, label, self.correct_set)
         if self.correct_set.size == 0:

@@ -6,7 +6,7 @@ import numpy as np
 
 from gymlcs.agents.accuracy.exstracs.candidates import UNTESTED, Candidates
 from gymlcs.agents.accuracy.exstracs.knowledge import Tracking
-from gymlcs.agents.accuracy.exstracs.table import Table, attribute_of, ends_of, new_test
+from gymlcs.agents.accuracy.exstracs.levels import LevelTable, attribute_of, ends_of, new_test
 from gymlcs.compiled import Floats, Ints, Struct, kernel
 from gymlcs.encoding.layout import MISSING
 from gymlcs.engine.random import Random
@@ -17,7 +17,7 @@ _LEAST_SCORE = 0.01
 _TICKETS = 2**24
 
 
-def specificity_limit(table: Table) -> int:
+def specificity_limit(table: LevelTable) -> int:
     """The fewest attributes whose values have as many combinations as there are examples."""
     values = np.mean(np.where(table.ordered, 2, table.top + 1))
     enough = values ** np.arange(1, min(table.width, 64) + 1) >= table.size
@@ -27,7 +27,7 @@ def specificity_limit(table: Table) -> int:
 class FewTests(Struct):
     """It has the operators of `Boxes`, where a situation is the number of an example."""
 
-    table: Table
+    table: LevelTable
     candidates: Candidates
     tracking: Tracking
     random: Random

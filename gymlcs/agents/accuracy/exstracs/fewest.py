@@ -9,10 +9,10 @@ import math
 import numpy as np
 
 from gymlcs.agents.accuracy.exstracs.candidates import LAST_RESORT, Candidates, Voters
-from gymlcs.agents.accuracy.exstracs.table import (
+from gymlcs.agents.accuracy.exstracs.levels import (
     MOST_LEVELS,
     NO_TEST,
-    Table,
+    LevelTable,
     attribute_of,
     ends_of,
     new_test,
@@ -44,7 +44,7 @@ def penalty(vote: float) -> float:
 class Logits(Struct):
     """The first rules, one for each class, test nothing. No other's vote is ever negative."""
 
-    table: Table
+    table: LevelTable
     tests: Ints2D
     labels: Ints
     votes: Floats
@@ -58,7 +58,7 @@ class Logits(Struct):
     curves: Floats
     """What `look_at` found: a rule's examples, and the derivatives of each one's log-likelihood."""
 
-    def __init__(self, table: Table, tests: Ints2D, labels: Ints) -> None:
+    def __init__(self, table: LevelTable, tests: Ints2D, labels: Ints) -> None:
         classes = len(table.shares)
         self.table, self.tests = table, np.pad(tests, ((classes, 0), (0, 0)))
         self.labels = np.append(np.arange(classes), labels)
@@ -73,7 +73,7 @@ class Logits(Struct):
         table, label = self.table, self.labels[rule]
         table.match(self.tests[rule])
         examples, slopes, curves, odds = self.examples, self.slopes, self.curves, self.odds[label]
-        totals, labels = self.totals, table.labels
+        totals, labels = self.totals, table.class_of
         count, slope, curve = 0, 0.0, 0.0
         for word in range(len(table.matched)):
             bits = table.matched[word]
@@ -122,7 +122,7 @@ class Logits(Struct):
         worth, shrinking = -penalty(vote), math.expm1(-vote)
         for place in range(self.count):
             example = self.examples[place]
-            worth += vote * (self.table.labels[example] == label)
+            worth += vote * (self.table.class_of[example] == label)
             worth += math.log1p(shrinking * self.odds[label, example] / self.totals[example])
         return worth
 
@@ -142,7 +142,7 @@ def fewest(candidates: Candidates, most_tests: int, rule_cost: float, floor: flo
     table, slots = candidates.table, candidates.living()
     classes = len(table.shares)
     logits = Logits(table, candidates.tests[slots, :most_tests], candidates.rules["action"][slots])
-    judge, votes = Judge(logits, rule_cost * price_of_a_test(table)), logits.votes
+    judge, votes = Appraiser(logits, rule_cost * price_of_a_test(table)), logits.votes
     untried = np.flatnonzero([judge.stands_alone(rule) for rule in range(len(votes))])
     while len(untried):
         gains = np.zeros(len(untried))
@@ -167,7 +167,7 @@ def fewest(candidates: Candidates, most_tests: int, rule_cost: float, floor: flo
     return Voters(logits.tests[kept], logits.labels[kept], votes[kept], np.ones(kept.sum(), int))
 
 
-def price_of_a_test(table: Table) -> float:
+def price_of_a_test(table: LevelTable) -> float:
     """In nats. A larger table offers more tests, so chance makes the best of them look better,
     and its reader has no more patience. In a tiny one, one example may be all the evidence.
     """
@@ -176,11 +176,11 @@ def price_of_a_test(table: Table) -> float:
     return min(price, information * min(0.02, table.size / 1000))
 
 
-class Judge(Struct):
+class Appraiser(Struct):
     """Weighs what rules promise against what they cost, and refines their tests."""
 
     logits: Logits
-    table: Table
+    table: LevelTable
     price: float
     slopes: Floats
     curves: Floats

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gymlcs.agents.accuracy.exstracs.table import Table
+from gymlcs.agents.accuracy.exstracs.levels import LevelTable
 from gymlcs.compiled import Bools, Floats, Floats2D, Ints, Struct, kernel, vector_kernel
 from gymlcs.encoding.layout import MISSING
 from gymlcs.engine.random import Random
@@ -19,7 +19,7 @@ _MOST_WORK = 3e10
 """Pairs of examples times attributes."""
 
 
-def multisurf(table: Table) -> Floats:
+def multisurf(table: LevelTable) -> Floats:
     """How much more each attribute differs between near examples of two classes than of one
     (Urbanowicz et al. 2018). The table is in random order, so its start is a fair sample.
     """
@@ -33,7 +33,7 @@ def multisurf(table: Table) -> Floats:
         values[attribute] = np.round(filled * stretch)
     scores, distances = np.zeros(table.width), np.zeros(size, np.int32)
     hits, misses = np.zeros((2, size), np.uint8)
-    _score(values, table.ordered, table.labels, distances, hits, misses, scores)
+    _score(values, table.ordered, table.class_of, distances, hits, misses, scores)
     return scores / (_UNIT * size)
 
 
@@ -109,7 +109,7 @@ class Tracking(Struct):
     least: float
     spread: float
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: LevelTable) -> None:
         self.scores = np.zeros((table.size, table.width))
 
     @kernel

@@ -18,7 +18,7 @@ from gymlcs.population.population import DRAFT, MAX_BYTES, NOWHERE
 # The latest steps, for experience replay and as starting points for mental acting.
 
 
-class ReplayBuffer(Struct):
+class StepBuffer(Struct):
     """A ring of steps. A situation is packed: its symbols, then the fields that are missing."""
 
     layout: Layout
@@ -295,7 +295,7 @@ class ExtendedLearner(ACS2Learner):
     replay_steps: int
     mental_steps: int
 
-    memory: ReplayBuffer
+    memory: StepBuffer
     replayed: Episode
     """The sets, mask and values of a step that is replayed or imagined."""
 
@@ -307,7 +307,7 @@ class ExtendedLearner(ACS2Learner):
         if self.refine_values:
             self.initial_prediction = 0.0
         capacity = config.buffer_size if self.replay_steps or self.mental_steps else 1
-        self.memory = ReplayBuffer(self.bins.layout, task.actions, capacity)
+        self.memory = StepBuffer(self.bins.layout, task.actions, capacity)
         self.replayed = self.new_episode()
 
     @kernel

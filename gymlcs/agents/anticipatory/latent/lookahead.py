@@ -28,7 +28,7 @@ def check_memory(needed: int, cause: str) -> None:
         )
 
 
-class Situations(Struct):
+class KnownPercepts(Struct):
     """A key is a percept's packed symbols, and then the fields of its missing ones.
 
     A full table takes no more situations.
@@ -168,7 +168,7 @@ class LookaheadLearner(AnticipatoryLearner):
     planning_steps: int
     remember_rewards: bool
 
-    situations: Situations
+    situations: KnownPercepts
     next_row: int
     """Where value iteration has got to in its round of the table."""
     row: int
@@ -183,7 +183,7 @@ class LookaheadLearner(AnticipatoryLearner):
 
     def __init__(self, task: Task, config: Any, bins: Bins, consequent_words: int) -> None:
         super().__init__(task, config, bins, consequent_words)
-        self.situations = Situations(bins.layout, task.actions, config.table_size)
+        self.situations = KnownPercepts(bins.layout, task.actions, config.table_size)
         self.recalled, self.foreseen = Percept(bins.layout), Percept(bins.layout)
         self.matches, self.niche = self.population.new_set(), self.population.new_set()
         self.action_values = np.zeros(task.actions)

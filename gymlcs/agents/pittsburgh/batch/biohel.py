@@ -5,19 +5,21 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 
 from gymlcs.agents.pittsburgh.batch import family as batch
-from gymlcs.agents.pittsburgh.batch.columns import MAX_CELLS, Columns, Draft, Sample, passing
+from gymlcs.agents.pittsburgh.batch.columns import MAX_CELLS, Columns
 from gymlcs.agents.pittsburgh.batch.evolution import (
     MDLEvolution,
     random_bits,
 )
-from gymlcs.agents.pittsburgh.batch.pruning import Pruner
-from gymlcs.agents.pittsburgh.batch.table import Table
+from gymlcs.agents.pittsburgh.batch.strata import StratifiedTable
 from gymlcs.compiled import Ints, kernel
 from gymlcs.compiled.bits import count_ones
 from gymlcs.encoding.layout import MISSING
 from gymlcs.engine import settings as shared
 from gymlcs.engine.learner import Learner
 from gymlcs.engine.settings import count, probability, setting
+from gymlcs.lists.description import Pruner
+from gymlcs.lists.draft import Draft
+from gymlcs.lists.rows import Sample, passing
 
 _MDL_FROM = 10  # generations
 _CLASS_MUTATION = 0.1
@@ -254,7 +256,7 @@ class BioHELLearner(batch.BatchListLearner):
 
         With `pruning`, it also ends after more insignificant rules in a row than there are classes.
         """
-        default = left.default().label if self.config.majority_default else -1
+        default = left.default().action if self.config.majority_default else -1
         drafts: list[Draft] = []
         remaining, tables, idle = np.zeros(0, bool), None, 0
         while len(drafts) < self.longest and np.ptp(left.labels) and idle <= judge.classes:
@@ -272,7 +274,12 @@ class BioHELLearner(batch.BatchListLearner):
         return [*drafts, left.default()]
 
     def next_rule(
-        self, table: Table, whole: Table, default: int, breakpoint: float, effort: float
+        self,
+        table: StratifiedTable,
+        whole: StratifiedTable,
+        default: int,
+        breakpoint: float,
+        effort: float,
     ) -> Draft | None:
         """Each attempt offers the best rule of `repetitions` runs."""
         labels = table.labels.tolist()

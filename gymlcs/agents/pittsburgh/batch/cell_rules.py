@@ -6,21 +6,23 @@ A rule is a gene for each attribute, with a bit for each cell that fails, and th
 from typing import Annotated, Any
 
 from gymlcs.agents.pittsburgh.batch import family as batch
-from gymlcs.agents.pittsburgh.batch.columns import MAX_CELLS, Draft, Sample
+from gymlcs.agents.pittsburgh.batch.columns import MAX_CELLS
 from gymlcs.agents.pittsburgh.batch.evolution import random_bits
-from gymlcs.agents.pittsburgh.batch.table import Table
+from gymlcs.agents.pittsburgh.batch.strata import StratifiedTable
 from gymlcs.compiled import Ints, kernel
 from gymlcs.compiled.bits import count_ones, lowest_one, without_lowest_one
 from gymlcs.encoding.layout import MISSING
 from gymlcs.engine.random import Random
 from gymlcs.engine.settings import count, probability
+from gymlcs.lists.draft import Draft
+from gymlcs.lists.rows import Sample
 
 Bins = Annotated[int, count("The cells of an ordered value's range.", "", 2, MAX_CELLS)]
 TestProbability = Annotated[float, probability("The chance that a new rule tests an attribute.")]
 
 
 @kernel
-def gene_for(attribute: int, cell: int, table: Table, random: Random) -> int:
+def gene_for(attribute: int, cell: int, table: StratifiedTable, random: Random) -> int:
     """A test that this cell passes: a threshold, or some of the other symbols excluded."""
     cells = table.cells[attribute]
     if cell == MISSING:
@@ -32,7 +34,7 @@ def gene_for(attribute: int, cell: int, table: Table, random: Random) -> int:
 
 
 @kernel
-def strict_gene(attribute: int, example: int, table: Table, random: Random) -> int:
+def strict_gene(attribute: int, example: int, table: StratifiedTable, random: Random) -> int:
     """As `gene_for` an example's cell, but some cell fails if any can."""
     cell, gene = table.cell_of(attribute, example), 0
     while not gene and cell != MISSING and table.cells[attribute] > 1:
@@ -41,7 +43,9 @@ def strict_gene(attribute: int, example: int, table: Table, random: Random) -> i
 
 
 @kernel
-def seed_rule(rule: Ints, example: int, chance: float, table: Table, random: Random) -> None:
+def seed_rule(
+    rule: Ints, example: int, chance: float, table: StratifiedTable, random: Random
+) -> None:
     """Make it match an example and have its class. It tests each attribute with this chance."""
     rule[table.width] = table.class_of[example]
     for attribute in range(table.width):
@@ -67,7 +71,7 @@ def edges_of(gene: int, cells: int) -> int:
 
 
 @kernel
-def changed_gene(attribute: int, gene: int, table: Table, random: Random) -> int:
+def changed_gene(attribute: int, gene: int, table: StratifiedTable, random: Random) -> int:
     """A symbol passes that failed, or the reverse; or a threshold moves by one cell."""
     edges = edges_of(gene, table.cells[attribute])
     if not (table.ordered[attribute] and edges):
@@ -78,7 +82,7 @@ def changed_gene(attribute: int, gene: int, table: Table, random: Random) -> int
 
 
 @kernel
-def mutate_rule(rule: Ints, table: Table, random: Random) -> None:
+def mutate_rule(rule: Ints, table: StratifiedTable, random: Random) -> None:
     """It loses a test, changes one, or gains one that some example of its class passes."""
     attribute, choice = any_tested(rule, random), random.below(3)
     if attribute < 0 or choice == 0:
@@ -92,7 +96,7 @@ def mutate_rule(rule: Ints, table: Table, random: Random) -> None:
 
 
 @kernel
-def tests_in(attribute: int, gene: int, table: Table) -> int:
+def tests_in(attribute: int, gene: int, table: StratifiedTable) -> int:
     """The thresholds of an ordered value, or the symbols that must be named."""
     cells = table.cells[attribute]
     if table.ordered[attribute]:
@@ -101,7 +105,7 @@ def tests_in(attribute: int, gene: int, table: Table) -> int:
 
 
 @kernel
-def match_rule(rule: Ints, table: Table) -> int:
+def match_rule(rule: Ints, table: StratifiedTable) -> int:
     """Narrow the table's `matched` to a rule. Returns its tests."""
     tests = 0
     for attribute in range(table.width):
@@ -111,7 +115,7 @@ def match_rule(rule: Ints, table: Table) -> int:
     return tests
 
 
-def drafts_of(rules: Any, table: Table) -> list[Draft]:
+def drafts_of(rules: Any, table: StratifiedTable) -> list[Draft]:
     """But for those with a test that no example passes."""
     drafts = (
         table.draft([(at, ~gene) for at, gene in enumerate(genes) if gene], of_class)
@@ -128,9 +132,9 @@ class CellSettings(batch.BatchListSettings):
 
 
 class CellLearner(batch.BatchListLearner):
-    def whole_table(self, sample: Sample) -> Table:
+    def whole_table(self, sample: Sample) -> StratifiedTable:
         """With one column for each attribute, and no strata."""
-        return Table(self.columns(sample, (self.config.bins,)), sample, 1, self.random)
+        return StratifiedTable(self.columns(sample, (self.config.bins,)), sample, 1, self.random)
 
 
 class CellAgent(batch.BatchListAgent):

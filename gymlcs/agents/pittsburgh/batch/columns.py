@@ -1,54 +1,18 @@
 """An attribute's values in cells, so that a test is a set of cells; and such a set in words."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gymlcs.compiled import Bools, Floats, Floats2D, Ints
+from gymlcs.compiled import Floats, Floats2D, Ints
 from gymlcs.encoding.attributes import Attribute
 from gymlcs.encoding.layout import MISSING
-from gymlcs.model.language import Language
+from gymlcs.lists.cuts import ends_between
+from gymlcs.lists.rows import ColumnTest
 from gymlcs.model.tests import Interval, Missing, Symbol, SymbolSet
-
-# Rules as a search leaves them, and the examples that they match.
-
-
-ColumnTest = Interval | Symbol | SymbolSet | Missing
-
-
-class Draft(NamedTuple):
-    tests: tuple[ColumnTest, ...]
-    label: int
-
-
-class Sample(NamedTuple):
-    rows: Floats2D
-    labels: Ints
-    counts: Ints
-    """How often each example was seen. Every score is weighted by these."""
-    worth: float = 1.0
-    """Of one sighting, as evidence: below 1 if they come from passes over the same table."""
-
-    def part(self, chosen: Bools) -> "Sample":
-        return Sample(self.rows[chosen], self.labels[chosen], self.counts[chosen], self.worth)
-
-    def rarest_first(self) -> list[int]:
-        """The labels that occur."""
-        weights = np.bincount(self.labels, self.counts)
-        return [label for label in np.argsort(weights, kind="stable").tolist() if weights[label]]
-
-    def balanced(self) -> "Sample":
-        """With weights that are alike for each class, and add up to Kish's effective size."""
-        weights = 1 / np.bincount(self.labels, self.counts)[self.labels]
-        scale: Any = np.sum(self.counts * weights) / np.sum(self.counts * weights**2)
-        return self._replace(counts=self.counts * weights * scale)
-
-    def default(self) -> Draft:
-        return Draft((), self.rarest_first()[-1])
 
 
 def worth_of_a_sighting(rows: Floats2D, counts: Ints) -> float:
@@ -58,23 +22,6 @@ def worth_of_a_sighting(rows: Floats2D, counts: Ints) -> float:
     possible = math.prod(len(np.unique(column)) for column in rows.T)
     repeats = int(counts.sum()) - len(rows)
     return (len(rows) + repeats * min(len(rows) / possible, 1.0)) / (len(rows) + repeats)
-
-
-def passing(tests: Iterable[ColumnTest], rows: Floats2D, language: Language) -> Bools:
-    """Which rows pass all of these tests."""
-    passes = np.ones(len(rows), bool)
-    for test in tests:
-        values = rows[:, language.positions[test.attribute]]
-        if isinstance(test, Missing):
-            passes &= np.isnan(values) != test.negated
-            continue
-        if isinstance(test, Interval):
-            inside = (test.low <= values) & (values <= test.high)
-        else:
-            words = [test.value] if isinstance(test, Symbol) else test.values
-            inside = np.isin(values, [language.number_of(test.attribute, word) for word in words])
-        passes &= (inside != test.negated) & ~np.isnan(values)
-    return passes
 
 
 MAX_CELLS = 62
@@ -141,21 +88,6 @@ class Column:
 
 Columns = list[list[Column]]
 """Those of each attribute."""
-
-
-def ends_between(lower: float, upper: float, whole: bool) -> tuple[float, float]:
-    """Where an interval that holds `lower` ends, and where one that holds `upper` begins.
-
-    For real values both are the number of the fewest digits in the middle half of the gap.
-    """
-    middle, reach = lower / 2 + upper / 2, upper / 4 - lower / 4
-    if whole:
-        end = float(min(math.floor(middle), upper - 1))
-        return end, end + 1
-    for rounded in (0.0, *(float(f"{middle:.{digits}g}") for digits in range(1, 18))):
-        if abs(rounded - middle) <= reach and lower < rounded < upper:
-            return rounded, rounded
-    return lower, upper
 
 
 def columns_of(

@@ -7,11 +7,11 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gymlcs.agents.pittsburgh.batch.columns import Draft
-from gymlcs.agents.pittsburgh.batch.table import Table
+from gymlcs.agents.pittsburgh.batch.strata import StratifiedTable
 from gymlcs.compiled import Floats, Ints, Struct, array_field, kernel
 from gymlcs.engine.learner import configure
 from gymlcs.engine.random import Random
+from gymlcs.lists.draft import Draft
 
 LEAST_NICHE = 6
 
@@ -81,22 +81,24 @@ class Evolution(Struct):
     strata: int
 
     random: Random
-    table: Table
+    table: StratifiedTable
     parents: Generation
     children: Generation
     niches: int
 
-    def __init__(self, config: Any, table: Table, longest: int, random: Random, effort: float):
+    def __init__(
+        self, config: Any, table: StratifiedTable, longest: int, random: Random, effort: float
+    ):
         configure(self, config)
         self.table, self.random, self.niches = table, random, self.first_niches(table)
         self.individuals, self.generations = share_of_run(config, effort, self.niches)
         sizes = self.individuals, longest, table.width
         self.parents, self.children = Generation(*sizes), Generation(*sizes)
 
-    def first_niches(self, table: Table) -> int:
+    def first_niches(self, table: StratifiedTable) -> int:
         return 1
 
-    def run(self, whole: Table) -> int:
+    def run(self, whole: StratifiedTable) -> int:
         """Returns the last generation's best individual, as judged on the `whole` table."""
         self.draw_all()
         self.table.turn_to(0)

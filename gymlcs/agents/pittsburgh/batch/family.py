@@ -8,17 +8,9 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from gymlcs.agents.pittsburgh.batch.columns import (
-    Columns,
-    Draft,
-    Sample,
-    Spacing,
-    columns_of,
-    worth_of_a_sighting,
-)
+from gymlcs.agents.pittsburgh.batch.columns import Columns, Spacing, columns_of, worth_of_a_sighting
 from gymlcs.agents.pittsburgh.batch.evolution import LEAST_NICHE, Evolution
-from gymlcs.agents.pittsburgh.batch.pruning import Pruner
-from gymlcs.agents.pittsburgh.batch.table import Table
+from gymlcs.agents.pittsburgh.batch.strata import StratifiedTable
 from gymlcs.compiled import Floats2D, Ints, Ints2D, kernel, require
 from gymlcs.compiled.migration import SavedState
 from gymlcs.engine import settings as shared
@@ -32,6 +24,9 @@ from gymlcs.engine.learner import Learner, any_legal
 from gymlcs.engine.list_loader import compiled_list
 from gymlcs.engine.rule import Rule, Rules, RuleSource
 from gymlcs.engine.settings import count, probability, setting
+from gymlcs.lists.description import Pruner
+from gymlcs.lists.draft import Draft
+from gymlcs.lists.rows import Sample
 from gymlcs.model.actions import Constant
 from gymlcs.model.policy import Clause, Policy
 from gymlcs.model.records import condition_of, tests_in
@@ -156,11 +151,13 @@ class BatchListLearner(Learner):
             columns_of(it, position, sample.rows, grids, spacing) for position, it in attributes
         ]
 
-    def tables(self, columns: Columns, sample: Sample) -> tuple[Table, Table]:
+    def tables(self, columns: Columns, sample: Sample) -> tuple[StratifiedTable, StratifiedTable]:
         """The examples in strata, and whole."""
         strata = getattr(self.config, "strata", 1) or max(2, len(sample.rows) // _STRATUM)
-        table = Table(columns, sample, strata, self.random)
-        return table, table if table.strata == 1 else Table(columns, sample, 1, self.random)
+        table = StratifiedTable(columns, sample, strata, self.random)
+        return table, table if table.strata == 1 else StratifiedTable(
+            columns, sample, 1, self.random
+        )
 
     def install(self, clauses: list[Clause], counts: Any = None) -> None:
         """Play these rules. `counts` has the examples of each class that each decides."""

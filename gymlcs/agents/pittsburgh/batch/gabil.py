@@ -6,12 +6,13 @@ import numpy as np
 
 from gymlcs.agents.pittsburgh.batch import family as batch
 from gymlcs.agents.pittsburgh.batch.cell_rules import Bins, gene_for, match_rule
-from gymlcs.agents.pittsburgh.batch.columns import Draft, Sample
 from gymlcs.agents.pittsburgh.batch.evolution import Evolution, random_bits
 from gymlcs.compiled import Ints, kernel
 from gymlcs.engine import settings as shared
 from gymlcs.engine.learner import Learner
 from gymlcs.engine.settings import count, probability, setting
+from gymlcs.lists.draft import Draft
+from gymlcs.lists.rows import Sample
 from gymlcs.model.policy import Clause
 
 NEGATIVE, POSITIVE = 0, 1

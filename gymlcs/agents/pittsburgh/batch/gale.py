@@ -6,13 +6,14 @@ from typing import Annotated, Any
 import numpy as np
 
 from gymlcs.agents.pittsburgh.batch import family as batch
-from gymlcs.agents.pittsburgh.batch.columns import Draft, Sample
 from gymlcs.agents.pittsburgh.batch.grid import best_neighbours, neighbours_on_torus
 from gymlcs.agents.pittsburgh.batch.list_pool import NOBODY, ListPool, ListSettings
 from gymlcs.agents.pittsburgh.batch.objectives import FrontAgent, FrontLearner
 from gymlcs.compiled import Floats, Floats2D
 from gymlcs.engine.learner import Learner
 from gymlcs.engine.settings import probability, setting
+from gymlcs.lists.draft import Draft
+from gymlcs.lists.rows import Sample
 
 _FIRST_OCCUPIED = 0.8
 _LONELY, _CROWDED = 1, 7  # neighbours
@@ -39,7 +40,7 @@ def survival_thresholds(fitness: Floats2D, is_there: Any, margin: float) -> Floa
     return mean - margin * np.sqrt(variance) - 1e-12  # equals must not die of rounding
 
 
-class Grid:
+class Torus:
     """Each phase happens in all cells at once. An empty cell keeps genes that nothing reads."""
 
     def __init__(self, pool: ListPool, config: Any) -> None:
@@ -92,10 +93,10 @@ class Grid:
 
 
 class GALELearner(FrontLearner):
-    def grid(self, sample: Sample, effort: float) -> Grid:
+    def grid(self, sample: Sample, effort: float) -> Torus:
         table = self.whole_table(sample)
         pool = ListPool(self.config, table, self.longest, self.random, effort, balanced=False)
-        return Grid(pool, self.config)
+        return Torus(pool, self.config)
 
     def lists(self, sample: Sample, effort: float) -> Iterable[list[Draft]]:
         (grid := self.grid(sample, effort)).run()

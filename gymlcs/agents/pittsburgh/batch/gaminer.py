@@ -12,15 +12,16 @@ from gymlcs.agents.pittsburgh.batch.cell_rules import (
     CellSettings,
     drafts_of,
 )
-from gymlcs.agents.pittsburgh.batch.columns import Draft, Sample, passing
 from gymlcs.agents.pittsburgh.batch.evolution import share_of_run
 from gymlcs.agents.pittsburgh.batch.grid import best_neighbours, neighbours_on_torus
 from gymlcs.agents.pittsburgh.batch.rule_pool import Breeder, Pool
-from gymlcs.agents.pittsburgh.batch.table import generator_from
+from gymlcs.agents.pittsburgh.batch.strata import generator_from
 from gymlcs.compiled import Bools, Floats, Ints
 from gymlcs.engine import settings as shared
 from gymlcs.engine.learner import Learner
 from gymlcs.engine.settings import count, probability, setting
+from gymlcs.lists.draft import Draft
+from gymlcs.lists.rows import Sample, passing
 
 _TEST_COST = 0.5  # standard deviations
 
@@ -79,7 +80,7 @@ class GAMinerLearner(CellLearner):
         drafts, left = [], np.ones(len(held), bool)
         for _, tests, matched in sorted(found, key=lambda it: -it[0])[: self.longest]:
             if (matched & left).any():  # its answer may well be the usual class, at a higher risk
-                drafts.append(Draft(tests, sample.part(matched & left).default().label))
+                drafts.append(Draft(tests, sample.part(matched & left).default().action))
                 left &= ~matched
         return [*drafts, (sample.part(left) if left.any() else sample).default()]
 

@@ -6,13 +6,12 @@ from typing import Annotated, Any
 import numpy as np
 
 from gymlcs.agents.pittsburgh.batch import family as batch
-from gymlcs.agents.pittsburgh.batch.columns import Draft, Sample
 from gymlcs.agents.pittsburgh.batch.evolution import (
     MDLEvolution,
     other_class,
     random_bits,
 )
-from gymlcs.agents.pittsburgh.batch.table import Table
+from gymlcs.agents.pittsburgh.batch.strata import StratifiedTable
 from gymlcs.compiled import Bools, Ints, kernel
 from gymlcs.compiled.bits import count_ones, lowest_one, without_lowest_one
 from gymlcs.encoding.layout import MISSING
@@ -20,6 +19,8 @@ from gymlcs.engine import settings as shared
 from gymlcs.engine.learner import Learner
 from gymlcs.engine.random import Random
 from gymlcs.engine.settings import count, probability
+from gymlcs.lists.draft import Draft
+from gymlcs.lists.rows import Sample
 
 # GAssist's adaptive discretisation intervals (ADI): a gene for an ordered value, in one word.
 #
@@ -173,12 +174,14 @@ class GAssistEvolution(MDLEvolution):
     active: Ints
     fired: Bools
 
-    def __init__(self, config: Any, table: Table, longest: int, random: Random, effort: float):
+    def __init__(
+        self, config: Any, table: StratifiedTable, longest: int, random: Random, effort: float
+    ):
         super().__init__(config, table, longest, random, effort)
         self.active, self.fired = np.zeros(self.individuals, np.int64), np.zeros(longest, bool)
         self.niche_bests: deque[Any] = deque(maxlen=_NICHE_MEMORY)
 
-    def first_niches(self, table: Table) -> int:
+    def first_niches(self, table: StratifiedTable) -> int:
         return table.classes
 
     def adapt(self, generation: int) -> None:

@@ -13,13 +13,13 @@ from gymlcs.agents.pittsburgh.batch.cell_rules import (
     mutate_rule,
     seed_rule,
 )
-from gymlcs.agents.pittsburgh.batch.columns import Draft
 from gymlcs.agents.pittsburgh.batch.evolution import Evolution
-from gymlcs.agents.pittsburgh.batch.table import Table, generator_from
+from gymlcs.agents.pittsburgh.batch.strata import StratifiedTable, generator_from
 from gymlcs.compiled import Bools, Floats, Ints, Ints2D, kernel
 from gymlcs.engine import settings as shared
 from gymlcs.engine.random import Random
 from gymlcs.engine.settings import setting
+from gymlcs.lists.draft import Draft
 
 NOBODY = -1
 _NEW_RULE, _LOST_RULE, _NEW_CLASS = 0.15, 0.3, 0.4
@@ -52,7 +52,13 @@ class ListPool(Evolution):
     counts: Ints
 
     def __init__(
-        self, config: Any, table: Table, longest: int, random: Random, effort: float, balanced: bool
+        self,
+        config: Any,
+        table: StratifiedTable,
+        longest: int,
+        random: Random,
+        effort: float,
+        balanced: bool,
     ) -> None:
         super().__init__(config, table, longest, random, effort)
         self.generator, classes = generator_from(random), table.classes

@@ -6,13 +6,14 @@ from typing import Annotated, Any, Literal
 import numpy as np
 
 from gymlcs.agents.pittsburgh.batch import family as batch
-from gymlcs.agents.pittsburgh.batch.columns import Draft, Sample
 from gymlcs.agents.pittsburgh.batch.list_pool import ListPool, ListSettings
 from gymlcs.agents.pittsburgh.batch.objectives import FrontAgent, FrontLearner
-from gymlcs.agents.pittsburgh.batch.pruning import Pruner
 from gymlcs.compiled import Floats2D, Ints, Ints2D
 from gymlcs.engine.learner import Learner
 from gymlcs.engine.settings import setting
+from gymlcs.lists.description import Pruner
+from gymlcs.lists.draft import Draft
+from gymlcs.lists.rows import Sample
 
 
 class LS2Settings(ListSettings):

@@ -6,12 +6,13 @@ from typing import Annotated, Any
 import numpy as np
 
 from gymlcs.agents.pittsburgh.batch import family as batch
-from gymlcs.agents.pittsburgh.batch.columns import Draft, Sample
 from gymlcs.agents.pittsburgh.batch.list_pool import ListPool, ListSettings
 from gymlcs.agents.pittsburgh.batch.objectives import FrontAgent, FrontLearner, pareto_ranks
 from gymlcs.compiled import Floats, Ints
 from gymlcs.engine.learner import Learner
 from gymlcs.engine.settings import setting
+from gymlcs.lists.draft import Draft
+from gymlcs.lists.rows import Sample
 
 
 class MOLCSSettings(ListSettings):

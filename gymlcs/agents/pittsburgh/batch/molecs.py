@@ -7,7 +7,6 @@ import numpy as np
 
 from gymlcs.agents.pittsburgh.batch import family as batch
 from gymlcs.agents.pittsburgh.batch.cell_rules import CellSettings, drafts_of
-from gymlcs.agents.pittsburgh.batch.columns import Draft, Sample
 from gymlcs.agents.pittsburgh.batch.evolution import share_of_run
 from gymlcs.agents.pittsburgh.batch.objectives import FrontAgent, FrontLearner, pareto_ranks
 from gymlcs.agents.pittsburgh.batch.rule_pool import Breeder, Pool
@@ -15,6 +14,8 @@ from gymlcs.compiled import Floats, Ints, Ints2D
 from gymlcs.engine import settings as shared
 from gymlcs.engine.learner import Learner
 from gymlcs.engine.settings import setting
+from gymlcs.lists.draft import Draft
+from gymlcs.lists.rows import Sample
 
 _PREFERENCES = Literal["accuracy", "within-fronts", "none"]
 

@@ -4,10 +4,11 @@ from typing import Annotated, Any
 
 from gymlcs.agents.pittsburgh.batch import family as batch
 from gymlcs.agents.pittsburgh.batch.biohel import BioHELEvolution, BioHELLearner, OneRuleSettings
-from gymlcs.agents.pittsburgh.batch.columns import Draft, Sample
 from gymlcs.compiled import kernel
 from gymlcs.engine.learner import Learner
 from gymlcs.engine.settings import setting
+from gymlcs.lists.draft import Draft
+from gymlcs.lists.rows import Sample
 
 
 class NAXSettings(OneRuleSettings):

@@ -7,12 +7,13 @@ from typing import Any, cast
 import numpy as np
 
 from gymlcs.agents.pittsburgh.batch.cell_rules import CellAgent, CellLearner
-from gymlcs.agents.pittsburgh.batch.columns import Draft, Sample
-from gymlcs.agents.pittsburgh.batch.pruning import Pruner
 from gymlcs.compiled import Floats, Ints, kernel
 from gymlcs.compiled.migration import SavedState
 from gymlcs.engine.episode import Task
 from gymlcs.engine.rule import Rules
+from gymlcs.lists.description import Pruner
+from gymlcs.lists.draft import Draft
+from gymlcs.lists.rows import Sample
 from gymlcs.model.policy import Clause
 
 

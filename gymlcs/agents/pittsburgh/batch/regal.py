@@ -14,12 +14,13 @@ from gymlcs.agents.pittsburgh.batch.cell_rules import (
     CellSettings,
     drafts_of,
 )
-from gymlcs.agents.pittsburgh.batch.columns import Draft, Sample
 from gymlcs.agents.pittsburgh.batch.evolution import share_of_run
 from gymlcs.agents.pittsburgh.batch.rule_pool import Breeder, Pool
 from gymlcs.compiled import Floats, Ints2D
 from gymlcs.engine import settings as shared
 from gymlcs.engine.learner import Learner
+from gymlcs.lists.draft import Draft
+from gymlcs.lists.rows import Sample
 
 _VOTERS = 0.9  # for each rule
 _SIMPLICITY = 0.1

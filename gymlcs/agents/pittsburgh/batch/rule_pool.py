@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gymlcs.agents.pittsburgh.batch.cell_rules import match_rule, mutate_rule, seed_rule
-from gymlcs.agents.pittsburgh.batch.table import Table, generator_from
+from gymlcs.agents.pittsburgh.batch.strata import StratifiedTable, generator_from
 from gymlcs.compiled import Floats, Ints, Ints2D, Struct, kernel
 from gymlcs.engine.learner import configure
 from gymlcs.engine.random import Random
@@ -62,10 +62,10 @@ class Breeder(Struct):
     test_probability: float
     mutation_probability: float
 
-    table: Table
+    table: StratifiedTable
     random: Random
 
-    def __init__(self, config: Any, table: Table, random: Random) -> None:
+    def __init__(self, config: Any, table: StratifiedTable, random: Random) -> None:
         configure(self, config)
         self.table, self.random, self.generator = table, random, generator_from(random)
 

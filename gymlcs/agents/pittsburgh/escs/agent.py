@@ -8,7 +8,7 @@ from typing import Annotated, Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from gymlcs.agents.pittsburgh.escs.learner import ESCSLearner, TrialEpisode
+from gymlcs.agents.pittsburgh.escs.learner import ESCSEpisode, ESCSLearner
 from gymlcs.agents.rule_list import RuleList
 from gymlcs.engine import settings as shared
 from gymlcs.engine.carried import taking_rules
@@ -74,7 +74,7 @@ class ESCS(CompiledAgent):
 
     def _new_member(self, number: int) -> Interface:
         interface = super()._new_member(number)
-        cast(TrialEpisode, interface.episode).is_spare = number >= 2 * self.config.children
+        cast(ESCSEpisode, interface.episode).is_spare = number >= 2 * self.config.children
         return interface
 
     def _policy(self) -> Policy:

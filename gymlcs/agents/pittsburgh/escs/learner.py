@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gymlcs.agents.pittsburgh.escs.lineage import PROOF, Lineage, normal
-from gymlcs.agents.pittsburgh.escs.trial import Trial
+from gymlcs.agents.pittsburgh.escs.trial import GenomeTrial
 from gymlcs.agents.pittsburgh.escs.units import WarmUp
 from gymlcs.compiled import Floats2D, kernel, require
 from gymlcs.engine.decision_list import DecisionList
@@ -24,8 +24,8 @@ _HOLD = 200
 """The warm-up changes its action so often, or a value that comes to rest would seem to be tiny."""
 
 
-class TrialEpisode(Episode):
-    trial: Trial
+class ESCSEpisode(Episode):
+    trial: GenomeTrial
     is_spare: bool
     """Whether it belongs to a member of a vector that the lineages have no use for."""
 
@@ -33,10 +33,10 @@ class TrialEpisode(Episode):
 
     def __init__(self, task: Task, genome: Genome) -> None:
         super().__init__(task)
-        self.trial = Trial(genome)
+        self.trial = GenomeTrial(genome)
 
 
-class ESCSLearner(Learner[TrialEpisode]):
+class ESCSLearner(Learner[ESCSEpisode]):
     horizon: int
     endless_horizon: int
     genome: Genome
@@ -74,8 +74,8 @@ class ESCSLearner(Learner[TrialEpisode]):
         self.single.express(self.champion)
         self.crown(self.champion, 1, -math.inf)
 
-    def new_episode(self) -> TrialEpisode:
-        return TrialEpisode(self.task, self.genome)
+    def new_episode(self) -> ESCSEpisode:
+        return ESCSEpisode(self.task, self.genome)
 
     def restored(self) -> None:
         require(1 <= self.champion_length <= self.branching.longest, "a list is too long")
@@ -84,11 +84,11 @@ class ESCSLearner(Learner[TrialEpisode]):
     # A step
 
     @kernel
-    def decide(self, episode: TrialEpisode, deterministic: bool) -> int:
+    def decide(self, episode: ESCSEpisode, deterministic: bool) -> int:
         return self.rules.decide(episode)
 
     @kernel
-    def prepare(self, episode: TrialEpisode) -> None:
+    def prepare(self, episode: ESCSEpisode) -> None:
         trial = episode.trial
         if episode.steps > 0 and trial.steps > 0:
             return
@@ -102,21 +102,19 @@ class ESCSLearner(Learner[TrialEpisode]):
         trial.begin(episode.inputs)
 
     @kernel
-    def choose(self, episode: TrialEpisode) -> int:
+    def choose(self, episode: ESCSEpisode) -> int:
         if episode.exploring and episode.trial.length > 0:
             return episode.trial.rules.decide(episode)
         episode.trial.spoiled = True
         return self.rules.decide(episode)
 
     @kernel
-    def commit(self, episode: TrialEpisode) -> None:
+    def commit(self, episode: ESCSEpisode) -> None:
         if episode.forced:
             episode.trial.spoiled = True
 
     @kernel
-    def learn(
-        self, episode: TrialEpisode, reward: float, terminated: bool, truncated: bool
-    ) -> None:
+    def learn(self, episode: ESCSEpisode, reward: float, terminated: bool, truncated: bool) -> None:
         trial = episode.trial
         trial.add_step(episode.previous_inputs, reward, self.random)
         if trial.steps < self.longest_trial():
@@ -144,7 +142,7 @@ class ESCSLearner(Learner[TrialEpisode]):
     # The warm-up
 
     @kernel
-    def draw_constant(self, trial: Trial) -> None:
+    def draw_constant(self, trial: GenomeTrial) -> None:
         fill(trial.weights, 0.0)
         for output in range(self.genome.outputs):
             trial.weights[1 + output, self.genome.features] = normal(self.random)
@@ -152,7 +150,7 @@ class ESCSLearner(Learner[TrialEpisode]):
         trial.lineage, trial.length = WARM_UP, 1
 
     @kernel
-    def finish_warm_up(self, trial: Trial) -> None:
+    def finish_warm_up(self, trial: GenomeTrial) -> None:
         if self.warm_up.is_over():  # another member of a vector has ended it
             return
         self.warm_up.add(trial)
@@ -176,7 +174,7 @@ class ESCSLearner(Learner[TrialEpisode]):
         return SINGLE if self.single.charged < self.branching.charged else BRANCHING
 
     @kernel
-    def finish(self, lineage: Lineage, trial: Trial) -> None:
+    def finish(self, lineage: Lineage, trial: GenomeTrial) -> None:
         lineage.charged += trial.steps * self.price_of_a_step(lineage)
         if not lineage.judge(trial):
             return

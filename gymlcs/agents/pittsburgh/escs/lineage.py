@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from gymlcs.agents.pittsburgh.escs.trial import Trial
-from gymlcs.agents.pittsburgh.escs.units import Moments, Units, copy_moments
+from gymlcs.agents.pittsburgh.escs.trial import GenomeTrial
+from gymlcs.agents.pittsburgh.escs.units import Moments, StandardUnits, copy_moments
 from gymlcs.compiled import Floats, Floats2D, Ints, Struct, kernel, require
 from gymlcs.engine.random import Random
 from gymlcs.lists.linear.genome import Floats3D, Genome, copy_into, fill
@@ -187,7 +187,7 @@ class Lineage(Struct):
     parent: Floats2D
     spread: float
     moments: Moments
-    units: Units
+    units: StandardUnits
     noise: Floats2D
     mirror_is_due: bool
 
@@ -225,7 +225,7 @@ class Lineage(Struct):
         self.centred, self.genome, self.random = centred, genome, random
         self.parent, self.noise, self.average, self.scratch = np.zeros((4, *genome.shape))
         self.moments = Moments(genome)
-        self.units = Units(self.moments, whitens=not centred)
+        self.units = StandardUnits(self.moments, whitens=not centred)
         self.mutations = np.zeros((config.children, *genome.shape))
         self.boldness, self.lateness, self.returns = np.zeros((3, config.children))
         self.firsts = np.zeros((config.children, genome.features))
@@ -256,7 +256,7 @@ class Lineage(Struct):
     # A child
 
     @kernel
-    def breed(self, trial: Trial) -> None:
+    def breed(self, trial: GenomeTrial) -> None:
         """Every other child has the opposite of the last one's noise."""
         columns, block = self.genome.features + 1, 1 + self.genome.outputs
         size, squares, count = self.spread / math.sqrt(columns), 0.0, 0
@@ -287,7 +287,7 @@ class Lineage(Struct):
         self.genome.to_action_units(weights, self.length)
 
     @kernel
-    def judge(self, trial: Trial) -> bool:
+    def judge(self, trial: GenomeTrial) -> bool:
         """Returns whether this child was the last of a generation.
 
         On a vector environment a child may outlast its generation. It joins the present one, since

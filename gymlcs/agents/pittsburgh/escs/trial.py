@@ -11,7 +11,7 @@ SAMPLES = 8
 """The observations that a trial keeps, from which the features' means and spreads are learned."""
 
 
-class Trial(Struct):
+class GenomeTrial(Struct):
     genome: Genome
     weights: Floats2D
     length: int

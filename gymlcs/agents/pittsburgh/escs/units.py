@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from gymlcs.agents.pittsburgh.escs.trial import SAMPLES, Trial
+from gymlcs.agents.pittsburgh.escs.trial import SAMPLES, GenomeTrial
 from gymlcs.compiled import Floats, Floats2D, Struct, kernel, require
 from gymlcs.encoding.extremes import Extremes
 from gymlcs.lists.linear.genome import Genome, copy_into
@@ -41,7 +41,7 @@ class Moments(Struct):
         require(self.steps >= 0 and (self.fourth >= 0).all(), "a moment is negative")
 
     @kernel
-    def add(self, trial: Trial) -> None:
+    def add(self, trial: GenomeTrial) -> None:
         samples = min(trial.steps, SAMPLES)
         for sample in range(samples):
             self.add_sample(trial.samples[sample], trial.steps / samples)
@@ -61,7 +61,7 @@ class Moments(Struct):
                 self.covariance[i, j] = (1 - share) * added
 
 
-class Units(Struct):
+class StandardUnits(Struct):
     """Turns weights for standard units into weights for the observation's own."""
 
     whitens: bool
@@ -162,7 +162,7 @@ class WarmUp(Struct):
         return self.trials == TRIALS
 
     @kernel
-    def add(self, trial: Trial) -> None:
+    def add(self, trial: GenomeTrial) -> None:
         samples = min(trial.steps, SAMPLES)
         for sample in range(samples):
             row = self.trials * SAMPLES + sample

@@ -34,7 +34,7 @@ _SHOWING = threading.Lock()
 """Threads that predict at once must not replace the compiled list under one another."""
 
 
-class Entry(NamedTuple):
+class CheckedRule(NamedTuple):
     """A user's rule, once it has been checked."""
 
     position: float
@@ -147,7 +147,7 @@ class LS1(CompiledAgent):
     def _read_rest(self, unread: Record) -> Any:
         """Pop and check the other keys of a user's rule."""
 
-    def _store_rest(self, entries: list[Entry]) -> None:
+    def _store_rest(self, entries: list[CheckedRule]) -> None:
         """Give the first list what else these say. It may refuse, before it changes anything."""
 
     def _matching_rules(self, episode: Episode) -> Rules:
@@ -176,9 +176,9 @@ class LS1(CompiledAgent):
         lists.length[0] = len(entries)
         self._learner.adopt_first()
 
-    def _entry(self, unread: Record) -> Entry:
+    def _entry(self, unread: Record) -> CheckedRule:
         checked_number("numerosity", unread.pop("numerosity", 1), 1, 2**31 - 1, whole=True)
-        return Entry(
+        return CheckedRule(
             checked_number("position", unread.pop("position"), 0, 2**53, whole=True),
             parse(self.language.attributes, unread.pop("condition")),
             self._actions.index_or_name(unread.pop("action")),

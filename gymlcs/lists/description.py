@@ -1,4 +1,4 @@
-"""Our last pass over a fitted list: it drops what does not pay, and moves thresholds."""
+"""Our last pass over a list for labelled rows: it drops what does not pay, and moves thresholds."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -6,8 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from gymlcs.agents.pittsburgh.batch.columns import ColumnTest, Draft, Sample, ends_between, passing
 from gymlcs.compiled import Bools, Floats
+from gymlcs.lists.cuts import ends_between
+from gymlcs.lists.draft import Draft
+from gymlcs.lists.rows import ColumnTest, Sample, passing
 from gymlcs.model.language import Language
 from gymlcs.model.tests import Interval, SymbolSet
 
@@ -40,12 +42,12 @@ class Pruner:
         self.weights, self.language = sample.counts * sample.worth, language
         self.total, self.classes = self.weights.sum(), len(sample.rarest_first())
 
-    def description_length(self, drafts: Sequence[Draft]) -> float:
+    def description_length(self, drafts: Sequence[Draft[ColumnTest]]) -> float:
         return self._bits(self.errors(drafts), [test for draft in drafts for test in draft.tests])
 
-    def is_significant(self, sample: Sample, draft: Draft) -> bool:
+    def is_significant(self, sample: Sample, draft: Draft[ColumnTest]) -> bool:
         """Whether a rule tells more about these examples than it takes to state it."""
-        weights, right = sample.counts * sample.worth, sample.labels == draft.label
+        weights, right = sample.counts * sample.worth, sample.labels == draft.action
         matched = passing(draft.tests, sample.rows, self.language)
         chance = weights[right].sum() / weights.sum()
         saved = surprise(weights[matched & right].sum(), weights[matched].sum(), chance)
@@ -59,13 +61,13 @@ class Pruner:
     def _matched(self, tests: Sequence[ColumnTest]) -> Bools:
         return passing(tests, self.rows, self.language)
 
-    def errors(self, drafts: Sequence[Draft]) -> float:
+    def errors(self, drafts: Sequence[Draft[ColumnTest]]) -> float:
         answers = np.full(len(self.rows), -1)
         for tests, label in reversed(drafts):
             answers[self._matched(tests)] = label
         return self.weights[answers != self.labels].sum()
 
-    def pruned(self, drafts: Sequence[Draft]) -> list[Draft]:
+    def pruned(self, drafts: Sequence[Draft[ColumnTest]]) -> list[Draft[ColumnTest]]:
         """The last draft is the default. A rule that loses all its tests takes its place."""
         drafts = [Draft(tuple(_halves(tests)), label) for tests, label in drafts]
         for _ in range(_PASSES):
@@ -74,13 +76,13 @@ class Pruner:
                 break
         return [Draft(tuple(_joined(tests)), label) for tests, label in drafts]
 
-    def _pass(self, drafts: list[Draft]) -> list[Draft]:
+    def _pass(self, drafts: list[Draft[ColumnTest]]) -> list[Draft[ColumnTest]]:
         """From the last rule to the first, each against the answers of those after it."""
         *rules, default = drafts
         deciders = np.full(len(self.rows), len(rules))
         for place in reversed(range(len(rules))):
             deciders[self._matched(rules[place].tests)] = place
-        kept, answers = [default], np.full(len(self.rows), default.label)
+        kept, answers = [default], np.full(len(self.rows), default.action)
         errors = self.errors(drafts)
         for place, (tests, label) in reversed(list(enumerate(rules))):
             improvement = (self.labels == label).astype(float) - (self.labels == answers)
