@@ -1,8 +1,8 @@
 """The numbers that a list's text shows, and the same list with others in their places.
 
 A bare term, as in `setpoint - level`, shows none. A discrete choice is no number, and nor is the 3
-of `gear is 3` or the 0 of `max(x, 0)`. The numbers of constraints are no part of the list, and nor
-are those of the definitions on which constraints rest.
+of `gear is 3`, the 0 of `max(x, 0)` or the threshold behind `a car is in sight`. The numbers of
+constraints are no part of the list, and nor are those of the definitions on which they rest.
 """
 
 import math
@@ -15,7 +15,7 @@ from gymlcs.model.constraints import constraints_of
 from gymlcs.model.formulas import Call, Formula, Term, written
 from gymlcs.model.language import Language
 from gymlcs.model.policy import Clause, Policy
-from gymlcs.model.tests import Bounded, Earlier, Test, WeightedSum
+from gymlcs.model.tests import Bounded, Earlier, Interval, Test, WeightedSum
 from gymlcs.model.text import definitions_in_words
 from gymlcs.model.thresholds import as_meant
 
@@ -64,7 +64,7 @@ def _under_constraints(language: Language) -> set[str]:
 
 
 def _clause(clause: Clause, language: Language, change: Change) -> Clause:
-    tests, action = tuple(_test(test, change) for test in clause.tests), clause.action
+    tests, action = tuple(_test(test, language, change) for test in clause.tests), clause.action
     tests = tuple(as_meant(test, language.by_name) for test in tests)
     if isinstance(action, Outputs | Scores):
         choices = {name for name, part in language.actions.parts.items() if part.is_choice}
@@ -76,10 +76,10 @@ def _clause(clause: Clause, language: Language, change: Change) -> Clause:
     return replace(clause, tests=tests, action=action)
 
 
-def _test(test: Test, change: Change) -> Test:
+def _test(test: Test, language: Language, change: Change) -> Test:
     if isinstance(test, Earlier):
-        return replace(test, test=_test(test.test, change))
-    if not isinstance(test, Bounded) or test.low == test.high:
+        return replace(test, test=_test(test.test, language, change))
+    if not isinstance(test, Bounded) or test.low == test.high or _is_unsaid(test, language):
         return test
     fields: dict[str, Any] = {"low": change(test.low)} if math.isfinite(test.low) else {}
     if isinstance(test, WeightedSum):
@@ -87,6 +87,13 @@ def _test(test: Test, change: Change) -> Test:
     if math.isfinite(test.high):
         fields["high"] = change(test.high)
     return replace(test, **fields)
+
+
+def _is_unsaid(test: Test, language: Language) -> bool:
+    """Whether it is a sentence with no number, such as `a car is in sight`."""
+    if not (isinstance(test, Interval) and (asked := test.question)):
+        return False
+    return any((it.is_upper, it.number) == asked[:2] for it in language[test.attribute].sayings)
 
 
 def _formula(formula: Formula, change: Change) -> Formula:

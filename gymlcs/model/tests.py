@@ -262,6 +262,15 @@ class Interval(Bounded, OnAttribute):
     def is_so(self, situation: Situation) -> bool:
         return self.closed[0] <= situation.inputs[self.attribute] <= self.closed[1]
 
+    @property
+    def question(self) -> tuple[bool, float, bool] | None:
+        """With one end: whether it asks `x <= t` or else `x >= t`, the t, and the answer wanted."""
+        if math.isinf(self.low) == math.isinf(self.high):
+            return None
+        has_low = math.isfinite(self.low)
+        number, strict = (self.low, self.strict_low) if has_low else (self.high, self.strict_high)
+        return has_low == strict, number, strict == self.negated
+
     def in_words(self, spell: Spell = str) -> str:
         if self.closed == (self.high, self.low):
             return f"{spell(self.attribute)} is {self._not}{exact(self.low)}"
@@ -286,12 +295,7 @@ class Said(Interval):
     @classmethod
     def of(cls, test: Interval, attribute: Attribute) -> Interval:
         """The test itself, if there is no sentence for it."""
-        if math.isinf(test.low) == math.isinf(test.high):
-            return test
-        has_low = math.isfinite(test.low)
-        number, strict = (test.low, test.strict_low) if has_low else (test.high, test.strict_high)
-        question = has_low == strict, number, strict == test.negated
-        if not (found := sentence_for(attribute, *question)):
+        if not ((question := test.question) and (found := sentence_for(attribute, *question))):
             return test
         return cls(attribute.name, *found, **_one_end(*question))
 

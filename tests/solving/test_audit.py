@@ -10,6 +10,7 @@ from gymnasium import spaces
 
 import gymlcs
 from gymlcs.agents import XCS, RuleList
+from tests.games import Orchard
 
 
 class Ramp(gym.Env):
@@ -146,6 +147,18 @@ def test_a_grid_is_one_sensor_and_a_mission_is_kept():
     assert row(report, "What each output depends on", "the action") == ["image and mission"]
     _, high, _, _, stuck = row(report, "Faulty sensors", "image")
     assert high == "-" and stuck.endswith("(worse)")
+
+
+@pytest.mark.parametrize(("table", "sensor"), [(False, "the grid"), (True, "x of the objects")])
+def test_objects_are_few_sensors_and_their_sentences_show_only_their_numbers(table, sensor):
+    apple = "the apple" if table else "the nearest apple"
+    text = f'WITH objects = "basket"\nIF {apple} is to the left THEN left\n'
+    report = audited(
+        f"{text}IF {apple} is 1 or more to the right THEN right\nELSE wait", Orchard(table)
+    )
+    assert row(report, "Faulty sensors", sensor)[-1].endswith("(worse)")
+    assert row(report, "Ranges", "offset x of apple")[-1] == "derived"
+    assert row(report, "Numbers", "rule 2")[0] == "1" and "rule 1 " not in str(report)
 
 
 class Page(HTMLParser):

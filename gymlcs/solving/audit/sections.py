@@ -7,10 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gymlcs.encoding import minigrid
+from gymlcs.lists.edits import names_in
 from gymlcs.model.constraints import constraints_of, roughly
 from gymlcs.model.estimate import Estimate, figure
-from gymlcs.model.language import Language
 from gymlcs.model.policy import Policy
 from gymlcs.model.review import percent
 from gymlcs.model.text import rule_in_words, to_text
@@ -168,20 +167,14 @@ def _faults(evidence: Evidence) -> Section:
     return Section("Faulty sensors", words, ("Value", *map(str.capitalize, sensors.FAULTS)), rows)
 
 
-def _shown_as(name: str, language: Language) -> str:
-    """The cells of a grid are one thing, and so are the words of a mission."""
-    leaf = language.observations.owners[language.positions[name]]
-    is_one = leaf is language.observations.grid or isinstance(leaf, minigrid.Mission)
-    return (leaf.name or sensors.THE_GRID) if is_one else name
-
-
 def single_values(evidence: Evidence) -> dict[str, str]:
     """Whether the list reads each. Those that it does come first, and then what it derives."""
-    language = evidence.language
+    language, tested = evidence.language, names_in(evidence.policy)
     observed = [attribute.name for attribute in language.observations.attributes]
-    names = [name for name in observed if _shown_as(name, language) == name]
+    names = [name for name in observed if sensors.shown_as(name, language) == name]
     return (
         {name: "yes" for name in names if name in evidence.read}
+        | {it.name: "derived" for it in language.relations if it.name in tested}
         | {definition.name: "derived" for definition in language.definitions}
         | {name: "no" for name in names if name not in evidence.read}
     )
@@ -190,7 +183,7 @@ def single_values(evidence: Evidence) -> dict[str, str]:
 def _dependencies(evidence: Evidence) -> Section:
     rows = []
     for output, names in evidence.depends.items():
-        shown = dict.fromkeys(_shown_as(name, evidence.language) for name in names)
+        shown = dict.fromkeys(sensors.shown_as(name, evidence.language) for name in names)
         rows.append([output, listed([*shown], len(shown)) or "nothing"])
     words = "Through its tests, formulas, definitions and constraints."
     return Section("What each output depends on", words, ("Output", "Depends on"), rows)
@@ -200,7 +193,7 @@ def _ranges(evidence: Evidence) -> Section:
     rows = [[name, _met(evidence, name), read] for name, read in single_values(evidence).items()]
     if things := [cell[0] for cell in evidence.language.grid.cells]:
         read = "yes" if {*things} & {*evidence.read} else "no"
-        rows.append([_shown_as(things[0], evidence.language), _met(evidence, *things), read])
+        rows.append([sensors.shown_as(things[0], evidence.language), _met(evidence, *things), read])
     words = "The list's own episodes met these values. Nothing is claimed outside them."
     return Section("Ranges", words, ("Value", "Met", "Read by the list"), rows)
 

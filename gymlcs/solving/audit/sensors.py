@@ -1,5 +1,6 @@
 """A list that sees one of its values through a faulty sensor."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -12,7 +13,7 @@ from gymlcs.model.constraints import NoLegalAction
 from gymlcs.model.language import Language
 
 NOISE, HIGH, LOW, DELAY, STUCK = FAULTS = "noise", "reads high", "reads low", "delay", "stuck"
-THE_GRID = "the grid"
+THE_GRID, THE_OBJECTS = "the grid", "the objects"
 NOISE_SHARE, BIAS_SHARE = 0.05, 0.1
 """Of the range that was met. The first is also how often a noisy symbol is drawn at random."""
 
@@ -29,23 +30,35 @@ class Sensor(NamedTuple):
         return (NOISE, DELAY, STUCK) if self.span is None else FAULTS
 
 
+def shown_as(name: str, language: Language) -> str:
+    """The cells of a grid are one thing. So are a mission's words, and a column about objects."""
+    at, scene = language.positions[name], language.scene
+    leaf = language.observations.owners[at]
+    if scene and leaf is scene.leaf and not scene.is_grid:
+        column = scene.columns[(at - scene.first) % len(scene.columns)]
+        return f"{column} of {leaf.name or THE_OBJECTS}"
+    is_grid = leaf is language.observations.grid or (scene and leaf is scene.leaf)
+    return (leaf.name or THE_GRID) if is_grid or isinstance(leaf, minigrid.Mission) else name
+
+
 def sensors_of(names: Iterable[str], language: Language, met: np.ndarray) -> list[Sensor]:
-    """A grid is one sensor, and so is a value of every unit. A mission or a mask is none."""
-    plant, found = language.plant, dict[str, Sensor]()
-    owners = plant.observations.owners
-    for name in names:
-        at = language.positions[name]
-        places = sorted({*language.units.inputs[:, at].tolist()}) if language.units else [at]
-        leaf, known = owners[places[0]], met[~np.isnan(met[:, at]), at]
+    """What is shown as one thing is one sensor, and so is a value of every unit. A mission, a
+    mask or the presence of objects is none.
+    """
+    plant, parts, found = language.plant, defaultdict[str, list[int]](list), []
+    for at, attribute in enumerate(language.observations.attributes):
+        parts[shown_as(attribute.name, language)].append(at)
+    for name in dict.fromkeys(shown_as(name, language) for name in names):
+        own = parts[name]
+        places = np.unique(language.units.inputs[:, own]).tolist() if language.units else own
+        leaf, known = plant.observations.owners[places[0]], met[:, own][~np.isnan(met[:, own])]
         if isinstance(leaf, minigrid.Mission) or {*leaf.path[:1]} & {*plant.mask_keys}:
             continue
-        if leaf is plant.observations.grid:
-            name = leaf.name or THE_GRID
-            found[name] = Sensor(name, [at for at, it in enumerate(owners) if it is leaf], None)
-        elif len(known):
+        if len(known) and not (language.scene and name.startswith("present of ")):
+            is_ordered = language.attributes[own[0]].ordered and leaf is not plant.observations.grid
             span = float(np.ptp(known) or abs(known[0]) or 1)
-            found[name] = Sensor(name, places, span if language[name].ordered else None)
-    return list(found.values())
+            found.append(Sensor(name, places, span if is_ordered else None))
+    return found
 
 
 class Misled:
