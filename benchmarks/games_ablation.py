@@ -31,13 +31,12 @@ FAMILIES = {
 }
 """The names of the attributes that are not offered."""
 CONSTANTS = {
-    "less-shrinkage": {"SHRINKAGE": 0.01},
-    "shorter-trace": {"TRACE_DECAY": 0.75},
-    "less-shrinkage-and-trace": {"SHRINKAGE": 0.01, "TRACE_DECAY": 0.75},
-    "no-shrinkage": {"SHRINKAGE": 0.0},
+    "longer-trace": {"TRACE_DECAY": 0.9},
     "no-floor": {"LEAST_SPREAD": 0.0},
+    "no-cooling": {"COOLEST": 1.0},
+    "no-haste": {"MOST_HASTE": 1},
 }
-SETTINGS: dict[str, Any] = {"no-cooling": {"schedule_steps": None}, "no-novelty": {"novelty": 0}}
+SETTINGS: dict[str, Any] = {"no-novelty": {"novelty": 0}}
 OF_LISTS: dict[str, Any] = {
     "no-blame": ("blame", "blame_of", lambda rewards, *_: 0 * rewards),
     "no-polish": ("games", "GENERATION", 10**9),
@@ -98,7 +97,7 @@ if __name__ == "__main__":
     )
     parser.add_argument("--games", nargs="+", choices=OBJECTS, default=["Breakout", "Asterix"])
     parser.add_argument("--seeds", nargs="+", type=int, default=[1, 2, 3])
-    parser.add_argument("--steps", type=int, default=400_000)
+    parser.add_argument("--steps", type=int, default=150_000)
     parser.add_argument("--lists", type=int, nargs="?", const=900_000, metavar="STEPS")
     parser.add_argument("--teachers", type=Path, help="a folder that keeps them between variants")
     asked = parser.parse_args()

@@ -30,11 +30,8 @@ VARIANTS = {
     "no-clip": {"CLIP": math.inf},
     "no-pull": {"PULL_TO_UNIFORM": 0.0},
     "no-floor": {"LEAST_SPREAD": 0.0},
-    "no-shrinkage": {"SHRINKAGE": 0.0},
-    "less-shrinkage": {"SHRINKAGE": 0.01},
-    "less-shrinkage-and-trace": {"SHRINKAGE": 0.01, "TRACE_DECAY": 0.75},
+    "longer-trace": {"TRACE_DECAY": 0.9},
     "cooling": {"schedule_steps": 200_000},
-    "no-floor-or-shrinkage": {"LEAST_SPREAD": 0.0, "SHRINKAGE": 0.0},
 }
 """Capitals are constants, and the rest are settings."""
 

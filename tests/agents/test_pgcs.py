@@ -10,7 +10,7 @@ from gymnasium import spaces
 
 import gymlcs
 from gymlcs.agents import PGCS
-from gymlcs.agents.policy_gradient.credit import clipped_push, shrunk
+from gymlcs.agents.policy_gradient.credit import clipped_push
 from gymlcs.agents.policy_gradient.discovery import split_score
 from gymlcs.agents.policy_gradient.learner import lower_median
 from gymlcs.model.language import Situation
@@ -27,7 +27,6 @@ pytestmark = pytest.mark.xdist_group("pgcs")
 def test_the_equations():
     pushes = [clipped_push(*pair) for pair in [(2.0, 1.1), (2.0, 1.2), (-2.0, 0.8), (-2.0, 5.0)]]
     assert pushes == pytest.approx([2.2, 0, 0, -6])
-    assert [shrunk(weight, 0.5) for weight in (2.0, 0.25, -0.75)] == [1.5, 0, -0.25]
     assert split_score(60.0, 10.0, 20.0) == 60 / (5 + 10)
     assert lower_median(np.array([1e9, 2.0, 0.0, 0.0, 0.0])) == 2
     assert lower_median(np.array([5.0, 1e9, 2.0, 3.0, 4.0])) == 4

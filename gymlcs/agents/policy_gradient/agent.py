@@ -1,5 +1,6 @@
 """The PGCS agent: its rules as users read them, and back."""
 
+import math
 from collections.abc import Mapping
 from contextlib import nullcontext
 from typing import Any
@@ -8,7 +9,13 @@ import numpy as np
 
 from gymlcs.agents.policy_gradient.learner import PGCSLearner
 from gymlcs.agents.policy_gradient.population import ROOT
-from gymlcs.agents.policy_gradient.settings import MOST_TESTS, NOVELTY_OF_PLACES, PGCSSettings
+from gymlcs.agents.policy_gradient.settings import (
+    AMPLE_SCHEDULE,
+    MOST_HASTE,
+    MOST_TESTS,
+    NOVELTY_OF_PLACES,
+    PGCSSettings,
+)
 from gymlcs.compiled.migration import Migrations
 from gymlcs.engine.carried import taking_rules
 from gymlcs.engine.compiled_agent import CompiledAgent
@@ -37,8 +44,15 @@ class PGCS(CompiledAgent):
     migrations = Migrations("PGCS")
 
     def _auto_settings(self) -> dict[str, Any]:
-        size = {"population_size": max(self.config.population_size, self._actions.count)}
-        return size | ({"novelty": NOVELTY_OF_PLACES} if self.language.scene else {})
+        config = self.config
+        auto: dict[str, Any] = {"population_size": max(config.population_size, self._actions.count)}
+        if self.language.scene:
+            auto["novelty"] = NOVELTY_OF_PLACES
+        if config.schedule_steps and config.schedule_steps < AMPLE_SCHEDULE:
+            haste = min(math.sqrt(AMPLE_SCHEDULE / config.schedule_steps), MOST_HASTE)
+            auto["batch_size"] = round(config.batch_size / haste)
+            auto["learning_rate"] = round(config.learning_rate * haste, 4)
+        return auto
 
     def appraise(self, rows: Any, legal: Any, actions: Any) -> tuple[Any, Any]:
         chances, values = np.empty(legal.shape), np.empty(len(rows))
@@ -47,6 +61,10 @@ class PGCS(CompiledAgent):
                 self.predictor.episode, rows, legal.ravel(), actions, chances, values
             )
         return chances, values
+
+    def reschedule(self, steps: int) -> None:
+        self.config = self.config.model_copy(update={"schedule_steps": steps})
+        self._learner.schedule_steps = steps
 
     def _learner_class(self) -> type[Learner]:
         return PGCSLearner

@@ -18,7 +18,6 @@ from gymlcs.agents.policy_gradient.settings import (
     MINIBATCHES,
     MOMENTUM,
     PULL_TO_UNIFORM,
-    SHRINKAGE,
     SQUARES_DECAY,
     TRACE_DECAY,
 )
@@ -32,12 +31,6 @@ def clipped_push(advantage: float, ratio: float) -> float:
     if ratio >= 1.0 + CLIP if advantage > 0.0 else ratio <= 1.0 - CLIP:
         return 0.0
     return advantage * min(ratio, LARGEST_RATIO)
-
-
-@kernel
-def shrunk(weight: float, amount: float) -> float:
-    """Nearer to zero by an amount, and no further."""
-    return weight - min(max(weight, -amount), amount)
 
 
 class Credit(Struct):
@@ -200,5 +193,4 @@ class Credit(Struct):
                 unit = self.error_size if column == population.actions else 1.0
                 rate = self.heat * self.learning_rate * unit
                 size = math.sqrt(squares[column] / second) + ADAM_EPSILON
-                weight = population.weights[slot, column] + rate * momentum[column] / first / size
-                population.weights[slot, column] = shrunk(weight, SHRINKAGE * rate * (slot != ROOT))
+                population.weights[slot, column] += rate * momentum[column] / first / size

@@ -1,4 +1,4 @@
-"""The settings of PGCS, and its tuned constants. Both presets are the same: it has no paper."""
+"""The settings of PGCS, and its tuned constants. It has no paper, so its presets hardly differ."""
 
 from typing import Annotated
 
@@ -34,7 +34,7 @@ class PGCSSettings(shared.SpaceSettings):
 
 
 # Credit
-TRACE_DECAY = 0.9
+TRACE_DECAY = 0.75
 """λ of generalised advantage estimation."""
 LONGEST_HORIZON = 1000
 """Keeps the value finite where there is no discount and no episode ends."""
@@ -47,10 +47,10 @@ PULL_TO_UNIFORM = 0.005
 LEAST_SPREAD = 0.02
 """Advantages are divided by at least this share of a large reward. In a batch with no reward,
 dividing by their own spread would magnify the critic's noise."""
-SHRINKAGE = 0.05
-"""Of each step size. It takes the votes of useless rules to zero, which marks them for deletion."""
 COOLEST = 0.02
 """The share of the learning rate, and of that pull, which is left after `schedule_steps`."""
+AMPLE_SCHEDULE, MOST_HASTE = 400_000, 4
+"""A shorter schedule gets smaller batches and a higher rate, by the root of how much shorter."""
 MOMENTUM, SQUARES_DECAY, ADAM_EPSILON = 0.9, 0.99, 1e-4
 RECENT_BATCHES = 5
 """A large reward is the median of the largest in so many batches, so that no outlier sets it."""
