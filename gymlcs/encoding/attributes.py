@@ -1,6 +1,7 @@
 """An attribute: one number of an observation, or of an agent's memory."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -151,6 +152,9 @@ def with_memory(
         result.append(Attribute(f"action {ago}", -1, len(actions) - 1, words=("(none)", *actions)))
     result += derived
     result += [Attribute(f"memory {bit}", 0, 1) for bit in range(register_bits)]
-    if len({attribute.name for attribute in result}) < len(result):
-        raise ValueError("feature_names must all differ, also from the names of an agent's memory")
+    if twice := [name for name, count in Counter(it.name for it in result).items() if count > 1]:
+        raise ValueError(
+            f"two attributes are called {twice[0]!r}: names must all differ, also from those of an "
+            "agent's memory and of objects"
+        )
     return result

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from numbers import Real
+from itertools import chain
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -12,19 +13,20 @@ from gymlcs.encoding.observations import Observations
 
 COLUMNS = "present", "x", "y", "width", "height", "vx", "vy"
 HEADINGS = "left", "right", "up", "down"
+_NAMINGS = "column_names", "channel_names"
 _KEYS = "me", "single", "size", "field", "heading"
 _USUAL_SIZE = 4
 """In the round unit of a table, my shorter side is from 1.3 to 13, and so about this."""
 
 
 def holder_of_objects(observations: Observations) -> Leaf | None:
-    """The first part that is a grid of flags, or a table whose columns are named."""
-    return next(filter(_holds_objects, observations.leaves), None)
+    """The first part that has names for objects, or else the first grid of flags."""
+    grids = [*filter(_is_a_grid_of_flags, observations.leaves)]
+    named = (it for it in observations.leaves if any(hasattr(it.space, name) for name in _NAMINGS))
+    return next(chain(named, (it for it in grids if hasattr(it.space, "me")), grids), None)
 
 
-def _holds_objects(leaf: Leaf) -> bool:
-    if hasattr(leaf.space, "column_names") or hasattr(leaf.space, "channel_names"):
-        return True
+def _is_a_grid_of_flags(leaf: Leaf) -> bool:
     is_grid = type(leaf) is Leaf and len(leaf.shape) == 3
     return is_grid and all(it.integer and (it.low, it.high) == (0, 1) for it in leaf.attributes)
 
@@ -56,7 +58,8 @@ class Scene:
         alone = [] if self.is_grid else [kind for kind in others if self.slots.count(kind) == 1]
         self.single = given.get("single", alone)
         """The kinds that are spoken of as `the ball`."""
-        if not isinstance(self.single, list) or any(it not in self.slots for it in self.single):
+        is_listed = isinstance(self.single, list | tuple)
+        if not is_listed or any(it not in self.slots for it in self.single):
             raise ValueError(f"objects: single must list some of {self.kinds}, not {self.single!r}")
         self.heading = given.get("heading")
         if self.heading not in (None, *HEADINGS):
@@ -75,8 +78,8 @@ class Scene:
     def _slot(self, me: Any) -> int:
         if isinstance(me, str) and me in self.slots:
             return self.slots.index(me)
-        if type(me) is int and 0 <= me < len(self.slots):
-            return me
+        if isinstance(me, Integral) and not isinstance(me, bool) and 0 <= int(me) < len(self.slots):
+            return int(me)
         slot, kinds = "channel" if self.is_grid else "row", list(dict.fromkeys(self.slots))
         raise ValueError(f"objects: me must be one of {kinds} or a {slot}'s number, not {me!r}")
 

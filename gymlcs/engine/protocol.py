@@ -42,6 +42,9 @@ class Inspectable(Protocol):
     def appraise(self, rows: Any, legal: Any, actions: Any) -> tuple[Any, Any]:
         """If it `has_critic`: its chances of the actions, and its value, along an episode."""
 
+    def reschedule(self, steps: int) -> None:
+        """If it `sifts_attributes`: cool over so many steps in all."""
+
     def rules(self) -> Sequence[Any]: ...
 
     def predict(self, observation: Any, state: Any, *, info: Info) -> tuple[Any, Any]: ...

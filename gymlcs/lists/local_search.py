@@ -140,6 +140,17 @@ class LocalSearch:
             rule = variants[self.random.integers(len(variants))]
         return [*rest[:place], rule, *rest[place:]]
 
+    def ended(self, rules: list[Draft]) -> list[Draft]:
+        """Without the rules that an edit has put out of reach, or that only repeat the ELSE."""
+        end = next((at for at, it in enumerate(rules) if self.is_always_taken(it)), len(rules) - 1)
+        last = rules[end]
+        while end and rules[end - 1].action == last.action:
+            end -= 1
+        return [*rules[:end], last]
+
+    def is_always_taken(self, rule: Draft) -> bool:
+        return not rule.tests and bool(self.legal[rule.action].all())
+
     def variants(self, rule: Draft) -> list[Draft]:
         """Without one of its tests, or with its threshold moved by a notch."""
         return [

@@ -14,6 +14,7 @@ from gymlcs.solving.languages import Languages
 from gymlcs.solving.offers.offer import offer_for
 from gymlcs.training.judge import Judge
 from gymlcs.training.rollout import Outcome
+from gymlcs.training.simulator import Simulator
 from gymlcs.training.stopping import described
 
 _BINS = {1: 5, 2: 3}
@@ -27,6 +28,10 @@ _WHILE_UNSOLVED = 8
 _FEWEST_EPISODES = 8
 _SCHEDULE_SHARE = 0.55
 """Of the budget: the training of a learner that an offer favours. It cools towards the end."""
+_AFRESH = 5
+"""A schedule that is so many times the earlier one is better begun anew, with less haste."""
+_SHORT, _HORIZONS = 300, 3
+"""Under a shorter time limit, that learner looks ahead by a third of it."""
 
 Score = list[Outcome]
 """Of the race's episodes, which are the same for all."""
@@ -56,6 +61,21 @@ class Entrant:
     @property
     def name(self) -> str:
         return type(self.agent).__name__ + " for each unit" * bool(self.agent.language.units)
+
+    def goes_on_with(self, earlier: Any, is_timed: bool) -> bool:
+        """Takes up the agent of an earlier call, unless that had far less to work with. Seconds
+        come on top of those of that call, where steps include them.
+        """
+        if self.agent.language.settings.keys() - earlier.language.settings.keys():
+            return False
+        if self.schedule:
+            planned = earlier.config.schedule_steps or 0
+            if self.schedule > _AFRESH * planned:
+                return False
+            self.schedule = max(self.schedule + is_timed * earlier.steps_observed, planned)
+            earlier.reschedule(self.schedule)
+        self.agent = earlier
+        return True
 
     def take_score(self, score: Score, judge: Judge, target: float | None) -> bool:
         """Returns whether the agent is now its best. Of two that cannot be told apart, the later
@@ -127,7 +147,7 @@ def entrants(languages: Languages, judge: Judge, dropped: dict[str, str]) -> lis
         schedule = None
         if kind.sifts_attributes and offer.favours_sifters:
             schedule = math.ceil(_SCHEDULE_SHARE * judge.simulator.budget)
-            offered = offered | {"schedule_steps": schedule}
+            offered = offered | {"schedule_steps": schedule} | _discount_for(judge.simulator)
         for settings in _ways_to_enter(kind, languages):
             settings = settings if "units" in settings else settings | offered
             seed = judge.simulator.new_seed()
@@ -140,6 +160,13 @@ def entrants(languages: Languages, judge: Judge, dropped: dict[str, str]) -> lis
         reasons = "; ".join(f"{name}: {reason}" for name, reason in dropped.items())
         raise ValueError(f"these spaces are past the limits of every learner. {reasons}")
     return found
+
+
+def _discount_for(simulator: Simulator) -> dict[str, float]:
+    """Where episodes are short, a far horizon only adds noise."""
+    longest = simulator.longest
+    limit = simulator.time_limit or longest.length * (not (longest.terminated or longest.cut))
+    return {"discount": 1 - _HORIZONS / max(limit, 2 * _HORIZONS)} if 0 < limit < _SHORT else {}
 
 
 def _ways_to_enter(kind: Any, languages: Languages) -> Iterator[dict[str, Any]]:

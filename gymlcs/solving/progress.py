@@ -122,25 +122,32 @@ class Progress:
         with self._reading():
             return self[name] and load(self._file_of(name))
 
-    def note_race(self, entrants: list[Entrant]) -> None:
+    def note_race(self, entrants: list[Entrant], anew: Entrant | None = None) -> None:
+        """Only a learner that has trained since is saved again, and the one to save `anew`."""
         standings = {}
         for entrant in (it for it in entrants if it.best) if self.folder else ():
             standing = {
                 name: getattr(entrant, name) for name in (*_OF_AN_ENTRANT, "score", "record")
             }
-            if (self["race"] or {}).get(entrant.name, {}).get("steps") != entrant.steps:
+            noted_steps = (self["race"] or {}).get(entrant.name, {}).get("steps")
+            if entrant is anew or noted_steps != entrant.steps:
                 entrant.best.save(self._file_of(entrant.name))
             standings[entrant.name] = standing
         self.note(race=standings, listed=None)
 
     def _restore_race(self, entrants: list[Entrant]) -> None:
         for entrant in entrants:
-            if standing := (self["race"] or {}).get(entrant.name):
-                entrant.agent, entrant.best = (load(self._file_of(entrant.name)) for _ in range(2))
+            if not (standing := (self["race"] or {}).get(entrant.name)):
+                continue
+            file = self._file_of(entrant.name)
+            if entrant.goes_on_with(load(file), self._simulator.clock.is_running):
                 vars(entrant).update({name: standing[name] for name in _OF_AN_ENTRANT})
+                entrant.best = load(file)
                 entrant.score, entrant.record = (
                     [Outcome(*it) for it in standing[name]] for name in ("score", "record")
                 )
+            else:
+                self._state |= {"race_settled": False, "listed": None}
 
     def _file_of(self, name: str) -> Path:
         assert self.folder

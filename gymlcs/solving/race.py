@@ -50,6 +50,17 @@ class Race:
             return self._rounds(note)
         return False
 
+    def twin_of(self, entrant: Entrant) -> Entrant:
+        """A learner like it that starts from another seed, after about as many steps."""
+        agent, seed = entrant.agent, self.simulator.new_seed()
+        settings = agent.config.model_dump(exclude_unset=True)
+        twin, self._spare = Entrant(type(agent)(*agent.language.spaces, seed=seed, **settings)), 0
+        with self.simulator.phase():
+            while twin.steps < entrant.steps and twin.name not in self.dropped:
+                if not self._round([twin]):
+                    break
+        return twin
+
     def _rounds(self, note: Callable[[list[Entrant]], None]) -> bool:
         running = self.entrants
         for number in count(1):
@@ -60,7 +71,7 @@ class Race:
             left_in = [entrant for entrant in self.entrants if entrant.name not in self.dropped]
             running = [entrant for entrant in left_in if not entrant.has_settled(solved)]
             if self.entrants[0].finished or front.isdisjoint(running):
-                return True
+                return all(it.finished for it in front if it.schedule)  # else it is out of time
             if number % _TRAILING_ROUNDS:
                 running = [entrant for entrant in running if entrant in front]
         return False
@@ -94,6 +105,7 @@ class Race:
             known = self.seeds, simulator.horizon, simulator.longest
             turns.append(turn := Turn(entrant.agent, steps, simulator.new_seed(), *known))
             if entrant.schedule:  # its trials decide little, and so can be short
+                steps = max(steps, min(_SCHEDULED_TRIALS * simulator.longest.length, _LONGEST_TURN))
                 turn.steps = min(steps, max(entrant.schedule - entrant.steps, shortest))
                 turn.trial_share = _SCHEDULED_TRIALS
         while (planned := sum(turn.planned_steps for turn in turns)) > simulator.left:

@@ -132,9 +132,10 @@ class Search:
             [learner] = (it for it in self.race.entrants if it.name == progress["learner"])
             shortlist.enter(listed, learner)
         elif self.race.ranking() and not simulator.stop.cause:
-            shortlist.fill()
+            shortlist.fill(with_twins=not (self._is_open_ended and simulator.is_slow))
             entry = None if simulator.stop.cause else shortlist.best
             if entry and entry.entrant and entry.entrant is not self.modeller:
+                progress.note_race(self.race.entrants, anew=entry.entrant)
                 progress.note(listed=entry.policy, learner=entry.entrant.name)
 
     def _learn_a_model(self, modeller: Entrant) -> None:

@@ -23,6 +23,7 @@ from gymlcs.training.stopping import GRACE_SECONDS, described
 
 _HOPED_RULES, _HOPED_LINEAR_RULES = 8, 3
 """A learner that plays as well as the best list is distilled too, if that list is longer."""
+_HOPED_SIZE, _TWINS = 2 * _HOPED_RULES, 3
 _LEAST_EFFORT, _HASTY_EFFORT = 350_000, 30_000
 """The steps for a distillation, or half of the race's if that is more; and after a stop."""
 _HASTY_RULES, _FEWEST_EPISODES = 12, 10
@@ -48,7 +49,7 @@ class Shortlist:
         self.runner_up: Finalist | None = None
         """Of the best list and the constant, the one that lost."""
 
-    def fill(self) -> None:
+    def fill(self, *, with_twins: bool) -> None:
         """A learner is distilled if it promises more than the best list so far, or as much in
         fewer rules.
         """
@@ -67,6 +68,25 @@ class Shortlist:
                 self._distil(entrant, effort)
         if self.best and self.judge.compare(self.best.trial.outcomes, ranking[0].score).loss > 1:
             self._distil(ranking[0], DEFAULT_STEPS)
+        if with_twins:
+            self._try_twins(effort)
+
+    def _try_twins(self, effort: int) -> None:
+        """A learner of a policy settles on one of the many that are about as good, and some of
+        those take far fewer rules than others. So one that was quick to train starts again.
+        """
+        simulator, entrant = self.simulator, self.best and self.best.entrant
+        if not (entrant and entrant.agent.stochastic and simulator.longest.length > 1):
+            return
+        tries = _TWINS * (entrant.steps <= effort)
+        while tries and (best := self.best) and size(best.policy) > _HOPED_SIZE:
+            if simulator.left < 2 * entrant.steps + effort:
+                return
+            twin, tries = self.race.twin_of(entrant), tries - 1
+            if twin.score and not self._trails(twin.score, best.trial.outcomes):
+                self._distil(twin, effort)
+            if self.best.entrant is twin:
+                self.race.entrants[self.race.entrants.index(entrant)] = entrant = twin
 
     def fill_in_haste(self) -> None:
         """After a stop. If the simulator fails again, a list is made from steps seen before."""

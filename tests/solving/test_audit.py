@@ -10,7 +10,7 @@ from gymnasium import spaces
 
 import gymlcs
 from gymlcs.agents import XCS, RuleList
-from tests.games import Orchard
+from tests.games import CHANNELS, Orchard
 
 
 class Ramp(gym.Env):
@@ -159,6 +159,15 @@ def test_objects_are_few_sensors_and_their_sentences_show_only_their_numbers(tab
     assert row(report, "Faulty sensors", sensor)[-1].endswith("(worse)")
     assert row(report, "Ranges", "offset x of apple")[-1] == "derived"
     assert row(report, "Numbers", "rule 2")[0] == "1" and "rule 1 " not in str(report)
+
+
+def test_flags_in_an_array_of_floats_are_misread_as_flags():
+    floats = spaces.Box(-np.inf, np.inf, (7, 7, 3))
+    floats.channel_names = CHANNELS
+    env = gym.wrappers.TransformObservation(Orchard(), np.float32, floats)
+    report = audited('WITH objects = "basket"\nIF an apple is in sight THEN left\nELSE wait', env)
+    noise, high, *_ = row(report, "Faulty sensors", "the grid")
+    assert noise != high == "-"
 
 
 class Page(HTMLParser):

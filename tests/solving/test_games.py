@@ -21,9 +21,9 @@ from tests.games import Orchard
 from tests.subjects import greedy
 
 
-def offer(env):
-    simulator = Simulator(env, 100_000, 0)
-    language = Language(env.observation_space, env.action_space, {})
+def offer(env, steps=100_000, **settings):
+    simulator = Simulator(env, steps, 0)
+    language = Language(env.observation_space, env.action_space, settings)
     found = offer_for(language, judge_of(simulator, language))
     assert not simulator.stop.cause
     return found
@@ -49,6 +49,21 @@ def test_the_space_may_say_who_i_am_or_that_there_is_nobody():
     env.observation_space.me = "pear"
     with pytest.raises(ValueError, match="me must be one of"):
         offer(env)
+
+
+def test_a_small_budget_and_an_unnamed_grid_do_not_hide_named_objects():
+    env = Orchard(table=True)
+    both = spaces.Dict(a_map=spaces.MultiBinary((2, 2, 2)), things=env.observation_space)
+    walls = np.zeros((2, 2, 2), np.int8)
+    env = gym.wrappers.TransformObservation(env, lambda it: {"a_map": walls, "things": it}, both)
+    both["things"].me = np.int64(1)
+    assert offer(env, 1_000).for_sifters["objects"]["me"] == "basket"
+
+
+def test_a_field_far_from_the_origin_keeps_its_edges():
+    env, shift = Orchard(table=True), np.float32([50_004, 0, 0, 0])
+    far = gym.wrappers.TransformObservation(env, lambda it: it + shift, env.observation_space)
+    assert offer(far).for_sifters["objects"]["field"] == [50_004, 50_052, 0, 48]
 
 
 def test_where_nothing_obeys_there_are_no_objects():
@@ -96,6 +111,13 @@ def test_the_past_is_offered_where_it_explains_rewards(wait, lines):
     assert offer(Cards(wait)).for_all.get("definitions", []) == lines
 
 
+def test_an_offer_takes_no_name_of_the_users_and_repeats_none_of_their_lines():
+    taken, same = ["LET old card = card 1 step ago"], ["LET mine = card 2 steps ago"]
+    lines = offer(Cards(2), definitions=taken).for_all["definitions"]
+    assert lines == [*taken, "LET old card2 = card 2 steps ago"]
+    assert offer(Cards(2), definitions=same) == Offer()
+
+
 def test_changes_are_offered_only_where_velocities_are_hidden():
     whole = gym.make("CartPole-v1")
     blind = gym.wrappers.TransformObservation(whole, lambda x: x[::2], spaces.Box(-5, 5, (2,)))
@@ -137,6 +159,35 @@ def test_tidying_moves_a_threshold_to_its_best_notch():
         lessons, np.ones(128), 0.01, 2, random, notches=lambda at: [at - 1, at + 1]
     )
     assert search.tidied([Draft((2,), 1), Draft((), 0)]) == [Draft((4,), 1), Draft((), 0)]
+
+
+def test_an_edited_list_ends_at_the_first_rule_that_is_always_taken():
+    legal = np.array([[True, True, False], [True, True, True]])
+    lessons = np.zeros((2, 2), np.int64), legal, np.zeros((2, 3))
+    search = LocalSearch(lessons, np.ones(128), 0.01, 9, np.random.default_rng(0))
+    maskable, repeating, always = Draft((), 2), Draft((1,), 1), Draft((), 1)
+    assert search.ended([maskable, repeating, always, Draft((), 0)]) == [maskable, always]
+
+
+def test_a_short_schedule_is_hurried_and_short_episodes_are_discounted():
+    env = gym.wrappers.TimeLimit(Orchard(), 30)
+    config = gymlcs.solve(env, steps=3_000, seed=0).agent.config
+    assert (config.batch_size, config.learning_rate, config.discount) == (256, 0.04, 0.9)
+    config = PGCS(env.observation_space, env.action_space, schedule_steps=100_000).config
+    assert (config.batch_size, config.learning_rate, config.discount) == (512, 0.02, 0.99)
+
+
+def test_a_game_goes_on_learning_with_a_larger_budget(tmp_path, monkeypatch):
+    monkeypatch.setattr("gymlcs.solving.search._LISTS_SHARE", 0.1)  # so that its schedule ends
+    monkeypatch.setattr("gymlcs.solving.entrants._leaves_nothing_to_gain", lambda *_: False)
+    for steps in 2_000, 20_000, 40_000:  # it begins anew, and then goes on
+        solution = gymlcs.solve(Orchard(), steps=steps, seed=0, out=tmp_path / "game")
+        assert "More might help" in str(solution)
+        if steps > 2_000:
+            agent, schedule = solution.agent, 0.55 * steps
+            assert agent.config.schedule_steps == pytest.approx(schedule, abs=1)
+            assert agent.steps_observed > 0.9 * schedule
+            assert solution.evaluation.mean_return == 10
 
 
 def test_a_critic_appraises_an_episode_as_predict_sees_it():

@@ -1,12 +1,15 @@
 import math
+from dataclasses import replace
 
 import gymnasium as gym
 import pytest
 
 import gymlcs
-from gymlcs.agents import PGCS, RuleList
+from gymlcs.agents import PGCS, XCS, RuleList
+from gymlcs.solving import shortlist
 from gymlcs.solving.climbing.constants import best_constant
 from gymlcs.solving.climbing.contest import Contest
+from gymlcs.solving.distillation.teacher import Found
 from gymlcs.solving.entrants import entrants
 from gymlcs.solving.languages import Languages
 from gymlcs.training.known_tasks import stated_target
@@ -42,6 +45,29 @@ def test_it_stops_when_nothing_improves(monkeypatch):
     solution = gymlcs.solve(env, seed=0)
     assert solution.steps < 300_000
     assert "not clearly better than random" in str(solution)
+
+
+@pytest.mark.slow
+def test_a_learner_with_a_long_list_starts_again_and_the_best_list_wins(monkeypatch):
+    teachers, distil = [], shortlist.distilled
+
+    def spoiled_but_for_the_second(teacher, *more):
+        teachers.append(str(teacher.policy.rules()))
+        policy = distil(teacher, *more).policy
+        return Found(
+            policy if len({*teachers}) == 2 else replace(policy, clauses=policy.clauses[-1:])
+        )
+
+    monkeypatch.setattr(shortlist, "distilled", spoiled_but_for_the_second)
+    monkeypatch.setattr(shortlist.Shortlist, "_trails", lambda *_: False)
+    monkeypatch.setattr(shortlist, "_HOPED_SIZE", 0)
+    monkeypatch.setattr(shortlist, "_LEAST_EFFORT", 50_000)
+    monkeypatch.setattr(shortlist, "_TWINS", 2)
+    monkeypatch.setattr(XCS, "race_patience", None)
+    monkeypatch.setattr(PGCS, "race_patience", 2_000)
+    solution = gymlcs.solve(gym.make("gymlcs/Woods1-v0"), steps=700_000, seed=0)
+    _, second, _ = dict.fromkeys(teachers)
+    assert str(solution.agent.rules()) == second and not solution.poor
 
 
 def test_the_number_of_processes_changes_nothing():

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gymlcs.encoding import minigrid
-from gymlcs.encoding.leaves import Path
+from gymlcs.encoding.leaves import Leaf, Path
 from gymlcs.lists.player import ListPlayer
 from gymlcs.model.constraints import NoLegalAction
 from gymlcs.model.language import Language
@@ -37,8 +37,15 @@ def shown_as(name: str, language: Language) -> str:
     if scene and leaf is scene.leaf and not scene.is_grid:
         column = scene.columns[(at - scene.first) % len(scene.columns)]
         return f"{column} of {leaf.name or THE_OBJECTS}"
-    is_grid = leaf is language.observations.grid or (scene and leaf is scene.leaf)
-    return (leaf.name or THE_GRID) if is_grid or isinstance(leaf, minigrid.Mission) else name
+    is_one = _is_a_grid(leaf, language) or isinstance(leaf, minigrid.Mission)
+    return (leaf.name or THE_GRID) if is_one else name
+
+
+def _is_a_grid(leaf: Leaf, language: Language) -> bool:
+    scene = language.scene
+    return leaf is language.observations.grid or bool(
+        scene and scene.is_grid and leaf is scene.leaf
+    )
 
 
 def sensors_of(names: Iterable[str], language: Language, met: np.ndarray) -> list[Sensor]:
@@ -55,7 +62,7 @@ def sensors_of(names: Iterable[str], language: Language, met: np.ndarray) -> lis
         if isinstance(leaf, minigrid.Mission) or {*leaf.path[:1]} & {*plant.mask_keys}:
             continue
         if len(known) and not (language.scene and name.startswith("present of ")):
-            is_ordered = language.attributes[own[0]].ordered and leaf is not plant.observations.grid
+            is_ordered = language.attributes[own[0]].ordered and not _is_a_grid(leaf, language)
             span = float(np.ptp(known) or abs(known[0]) or 1)
             found.append(Sensor(name, places, span if is_ordered else None))
     return found
@@ -69,6 +76,8 @@ class Misled:
         attributes = [self._observations.attributes[at] for at in sensor.places]
         self._low, self._high = np.array([(it.low, it.high) for it in attributes]).T
         self._is_whole = attributes[0].integer
+        if sensor.span is None and not self._is_whole:  # flags in an array of floats
+            self._low[:], self._high[:] = 0, 1
         self._paths = {self._observations.owners[at].path for at in sensor.places}
         self.refusals = 0
         """The steps at which the constraints left no action, and it was told the truth instead."""

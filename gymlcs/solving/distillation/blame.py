@@ -78,9 +78,11 @@ class BlamedLessons:
         graded = map(self._graded, episodes)
         self._keep([it._replace(blame=0 * it.blame) for it in graded], 2 * KEPT)
 
-    def learn_from(self, player: ListPlayer, steps: float) -> None:
-        """From one round of a list's episodes."""
-        self._keep([*map(self._graded, self._play(player, steps))], KEPT)
+    def learn_from(self, player: ListPlayer, steps: float) -> float:
+        """From one round of a list's episodes. Returns their mean return, as far as they went."""
+        episodes = [*self._play(player, steps)]
+        self._keep([*map(self._graded, episodes)], KEPT)
+        return float(np.mean([it.rewards.sum() for it in episodes] or -math.inf))
 
     def _play(self, player: Any, steps: float) -> Iterator[Played]:
         """Fresh episodes, until about so many steps are taken. Long ones are cut."""

@@ -68,8 +68,6 @@ class GameDistiller:
         if not self.field:
             return None
         winner = list(self.field[0])
-        while len(winner) > 1 and winner[-2].action == winner[-1].action:  # an edit can leave this
-            del winner[-2]
         shorter = [] if simulator.stop.cause else lengths_below(len(winner))
         others = [self.search(it).improved(winner, MOVES // 2) for it in shorter]
         best, *rest = map(self.literals.as_list, [winner, *others])
@@ -82,28 +80,29 @@ class GameDistiller:
         )
 
     def fit_lists(self) -> None:
-        """Each is fitted to the lessons so far, and gives the next."""
-        simulator, rules = self.simulator, [Draft[int]((), 0)]
+        """Each is fitted to the lessons so far, and gives the next. Those seed the race."""
+        simulator, rules, earned = self.simulator, [Draft[int]((), 0)], dict[Rules, float]()
         rounds = int(np.clip(simulator.left / SHORTEST_ROUND, FEWEST_ROUNDS, ROUNDS))
         for number in range(rounds):
             is_fresh = number % max(rounds // FRESH_STARTS, FEWEST_ROUNDS) == 0
             start, moves = ([Draft[int]((), 0)], 2 * MOVES) if is_fresh else (rules, MOVES)
             rules = self.search(self.most_rules).improved(start, moves)
-            self.field.insert(0, tuple(rules))
+            self.field.append(tuple(rules))
             if not simulator.left:
                 return
-            self.learn_from(self.field[0], min(simulator.left / (rounds - number), LONGEST_ROUND))
+            steps = min(simulator.left / (rounds - number), LONGEST_ROUND)
+            earned[self.field[-1]] = self.learn_from(self.field[-1], steps)
+            self.field.sort(key=lambda it: -earned[it])
 
-    def learn_from(self, rules: Rules, steps: float) -> None:
-        player = ListPlayer(self.literals.as_list(rules))
-        self.lessons.learn_from(player, steps)
+    def learn_from(self, rules: Rules, steps: float) -> float:
+        return self.lessons.learn_from(ListPlayer(self.literals.as_list(rules)), steps)
 
     def polish(self) -> None:
         """The lessons sift single edits of the best list, and returns choose among the rest."""
         best, random = self.field[0], self.simulator.random
         self.learn_from(best, self.simulator.left / 10)
         search = self.search(self.most_rules)
-        edits = {tuple(search.edited([*best])) for _ in range(EDITS)} - {best}
+        edits = {tuple(search.ended(search.edited([*best]))) for _ in range(EDITS)} - {best}
         ranked = sorted(sorted(edits), key=lambda it: -search.score([*it]))[: EDITS // 2]
         self.field = [best, *(ranked[at] for at in random.permutation(len(ranked))[:RIVALS])]
         self.race()
@@ -111,7 +110,7 @@ class GameDistiller:
     def race(self) -> None:
         """All play the same episodes. The field is halved in stages of equal cost."""
         simulator, seeds = self.simulator, self.simulator.fresh()
-        affordable = max(simulator.left // (3 * max(simulator.longest.length, 1)), 2)
+        affordable = max(simulator.left // (4 * max(simulator.longest.length, 1)), 2)
         self.field = list(dict.fromkeys(self.field))[: max(affordable, RIVALS + 1)]
         players = {it: ListPlayer(self.literals.as_list(it)) for it in self.field}
         trials = {it: simulator.trial(player, seeds) for it, player in players.items()}

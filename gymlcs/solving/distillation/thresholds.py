@@ -24,7 +24,7 @@ from gymlcs.training.simulator import Trial
 
 FIRST_PRICE, DISCOUNT = 0.004, 0.75
 """A rule or test must please the teacher in this share of the steps; less after each failure."""
-ROUNDS, SHORTENINGS = 16, 2
+ROUNDS, SHORTENINGS = 16, 5
 """The most lists that may fail before one passes, and afterwards."""
 TESTS, TEST_STEPS = 12, 50_000
 """The teacher's steps in one test. A small budget is spread so that it alone could play so many."""
@@ -35,7 +35,8 @@ MOST_RULES = 200
 RULE_WORTH = 0.15
 """Without `max_rules`, a further rule must make up this share of a tolerance."""
 HOPELESS = 4.0
-"""A list that clearly loses so many tolerances is tested no further."""
+"""A list that clearly loses so many tolerances is tested no further. While there is time to find
+one that passes, one tolerance is enough: the size of a loss matters only if none does."""
 
 
 @dataclass
@@ -148,7 +149,9 @@ class Distiller:
         search = LocalSearch(self.lessons.arrays(), costs, self.price, most_rules, simulator.random)
         rules = search.improved(rules, HASTY_MOVES if simulator.stop.cause else MOVES)
         to_beat = self.merit(self.best) if self.attempts else -math.inf
-        hopeless = float(np.clip(1 - to_beat - self.rule_worth * len(rules), 1, HOPELESS))
+        is_early = len(self.attempts) < ROUNDS / 2 and simulator.left > self.steps / 2
+        most_loss = 1 if is_early and self.max_rules is None else HOPELESS
+        hopeless = float(np.clip(1 - to_beat - self.rule_worth * len(rules), 1, most_loss))
         self.attempts.append(attempt := Attempt(rules))
         taught, steps = simulator.trial(self.teacher), min(TEST_STEPS, self.steps // TESTS + 1)
         player = ListPlayer(self.literals.as_list(rules))

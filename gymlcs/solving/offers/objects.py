@@ -1,5 +1,6 @@
 """Finds "me" among the objects: the one whose moves my actions explain best."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -72,8 +73,8 @@ def _measures(
     means = [moves[actions == action].mean(axis=0) for action in np.unique(actions)]
     stride, columns = np.ptp(means, axis=0).max() or 1.0, scene.columns
     sides = (np.median(mine[:, columns.index(it)]) if it in columns else 0 for it in _SIDES)
-    size = [_short(side if side > 0 else stride, 2) for side in sides]
-    field = [_short(round(end, 9), 3) for it in places.T for end in (it.min(), it.max())]
+    size = [_short(it, it / 10) for it in (side if side > 0 else stride for side in sides)]
+    field = [_short(end, np.ptp(it) / 100) for it in places.T for end in (it.min(), it.max())]
     found: dict[str, Any] = {"size": size, "field": field}
     for axis, along in enumerate(moves.T):
         if abs(along.mean()) > _DRIFT * along.std() and "heading" not in found:
@@ -82,6 +83,8 @@ def _measures(
     return found
 
 
-def _short(number: float, digits: int) -> float:
-    rounded = float(f"{np.clip(number, -1e9, 1e9):.{digits}g}")
+def _short(number: float, slack: float) -> float:
+    """With no digit that is worth less than a tenth of the slack."""
+    digits = -math.floor(math.log10(slack)) if slack > 0 else 9
+    rounded = round(float(np.clip(number, -1e9, 1e9)), digits)
     return int(rounded) if rounded.is_integer() else rounded

@@ -1,7 +1,8 @@
 """What is offered for one task, and a list without the part of that which it does not use."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import count
 from typing import Any
 
 from gymlcs.encoding.scene import holder_of_objects
@@ -36,7 +37,8 @@ def offer_for(language: Language, judge: Judge) -> Offer:
     if language.scene:
         return Offer({}, {"objects": language.settings["objects"]}, True)
     if leaf := holder_of_objects(observations):
-        played = getattr(leaf.space, "me", None) is not False and walk(judge, language)
+        is_wanted = getattr(leaf.space, "me", None) is not False
+        played = is_wanted and walk(judge, language, is_vital=True)
         objects = played and objects_in(played, observations)
         return Offer({}, {"objects": objects}, True) if objects else Offer()
     has_a_past = judge.simulator.longest.length > 1
@@ -51,12 +53,21 @@ def offer_for(language: Language, judge: Judge) -> Offer:
 
 
 def _defining(language: Language, definitions: Iterable[Definition]) -> dict[str, Any]:
-    new = {it.name: it for it in definitions if it.name not in language.by_name}
+    known = {replace(it, name="") for it in language.definitions}
+    new = [_named_apart(it, language) for it in definitions if replace(it, name="") not in known]
     if not new:
         return {}
     own = language.settings.get("definitions", [])
-    richer = language.changed(definitions=own + [it.in_words(quoted) for it in new.values()])
-    return {"definitions": own + definitions_in_words(new.values(), richer)}
+    richer = language.changed(definitions=own + [it.in_words(quoted) for it in new])
+    return {"definitions": own + definitions_in_words(new, richer)}
+
+
+def _named_apart(definition: Definition, language: Language) -> Definition:
+    names = (f"{definition.name}{number if number > 1 else ''}" for number in count(1))
+    options = (replace(definition, name=name) for name in names)
+    return next(
+        it for it in options if language.by_name.keys().isdisjoint(c.name for c in it.columns())
+    )
 
 
 def without_unused_offers(policy: Policy, own: Language) -> Policy:

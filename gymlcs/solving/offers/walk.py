@@ -42,15 +42,15 @@ class _Wanderer:
         return action, action
 
 
-def walk(judge: Judge, language: Language) -> Walk | None:
-    """For discrete actions. None if the budget is too small for one."""
+def walk(judge: Judge, language: Language, *, is_vital: bool = False) -> Walk | None:
+    """For discrete actions. None if the budget is too small for one that is not vital."""
     simulator, wanderer, steps = judge.simulator, _Wanderer(judge, language), list[Any]()
 
     def watch(observation: Any, _: Any, action: Any) -> None:
         row, index = language.observations.numbers(observation), language.actions.index(action)
         own.append((row, index, simulator.playing.earned))
 
-    wanted = min(_STEPS, int(_SHARE * simulator.budget))
+    wanted = max(min(_STEPS, int(_SHARE * simulator.budget)), _FEWEST_STEPS * is_vital)
     with simulator.phase():
         for seed in judge.random.seeds if wanted >= _FEWEST_STEPS else ():
             own: list[Any] = []
