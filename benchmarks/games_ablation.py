@@ -31,12 +31,11 @@ FAMILIES = {
 }
 """The names of the attributes that are not offered."""
 CONSTANTS = {
-    "longer-trace": {"TRACE_DECAY": 0.9},
     "no-floor": {"LEAST_SPREAD": 0.0},
     "no-cooling": {"COOLEST": 1.0},
     "no-haste": {"MOST_HASTE": 1},
 }
-SETTINGS: dict[str, Any] = {"no-novelty": {"novelty": 0}}
+SETTINGS: dict[str, Any] = {"no-novelty": {"novelty": 0}, "longer-trace": {"trace_decay": 0.9}}
 OF_LISTS: dict[str, Any] = {
     "no-blame": ("blame", "blame_of", lambda rewards, *_: 0 * rewards),
     "no-polish": ("games", "GENERATION", 10**9),

@@ -30,7 +30,7 @@ VARIANTS = {
     "no-clip": {"CLIP": math.inf},
     "no-pull": {"PULL_TO_UNIFORM": 0.0},
     "no-floor": {"LEAST_SPREAD": 0.0},
-    "longer-trace": {"TRACE_DECAY": 0.9},
+    "shorter-trace": {"trace_decay": 0.75},
     "cooling": {"schedule_steps": 200_000},
 }
 """Capitals are constants, and the rest are settings."""

@@ -61,7 +61,7 @@ def test_a_learner_with_a_long_list_starts_again_and_the_best_list_wins(monkeypa
     monkeypatch.setattr(shortlist, "distilled", spoiled_but_for_the_second)
     monkeypatch.setattr(shortlist.Shortlist, "_trails", lambda *_: False)
     monkeypatch.setattr(shortlist, "_HOPED_SIZE", 0)
-    monkeypatch.setattr(shortlist, "_LEAST_EFFORT", 50_000)
+    monkeypatch.setattr(shortlist, "_LEAST_EFFORT", 80_000)
     monkeypatch.setattr(shortlist, "_TWINS", 2)
     monkeypatch.setattr(XCS, "race_patience", None)
     monkeypatch.setattr(PGCS, "race_patience", 2_000)

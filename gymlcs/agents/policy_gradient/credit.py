@@ -19,7 +19,6 @@ from gymlcs.agents.policy_gradient.settings import (
     MOMENTUM,
     PULL_TO_UNIFORM,
     SQUARES_DECAY,
-    TRACE_DECAY,
 )
 from gymlcs.compiled import Floats, Floats2D, Ints, Struct, array_field, kernel
 from gymlcs.engine.random import Random
@@ -40,6 +39,7 @@ class Credit(Struct):
     heat: float
     """The share of the learning rate, and of the pull to uniform, that cooling has left."""
     discount: float
+    trace_decay: float
     novelty: float
     imitation: float
     population: PGCSPopulation
@@ -131,7 +131,7 @@ class Credit(Struct):
             self.advantages[row] += self.surprise(row, large_reward)
             advantage = self.advantages[row]
             if step.follows:
-                self.advantages[row - step.follows] += self.discount * TRACE_DECAY * advantage
+                self.advantages[row - step.follows] += self.discount * self.trace_decay * advantage
             self.targets[row] = step.value + advantage
             total, squares = total + advantage, squares + advantage * advantage
         mean, self.error_size = total / self.played, math.sqrt(squares / self.played)

@@ -12,6 +12,9 @@ class PGCSSettings(shared.SpaceSettings):
     population_size: shared.PopulationSize = 300
     learning_rate: shared.LearningRate = 0.01
     discount: shared.Discount = 0.99
+    trace_decay: Annotated[
+        float, setting("λ: how far back a surprise is credited to earlier steps.", ge=0, le=1)
+    ] = 0.9
     batch_size: Annotated[
         int, count("The steps between two updates of the rules.", least=16, most=65_536)
     ] = 1024
@@ -34,8 +37,8 @@ class PGCSSettings(shared.SpaceSettings):
 
 
 # Credit
-TRACE_DECAY = 0.75
-"""λ of generalised advantage estimation."""
+TRACE_AMONG_OBJECTS = 0.75
+"""In a game most of what follows an action is luck, and the critic soon knows the rest."""
 LONGEST_HORIZON = 1000
 """Keeps the value finite where there is no discount and no episode ends."""
 EPOCHS, MINIBATCHES = 4, 4
