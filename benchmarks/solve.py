@@ -36,9 +36,9 @@ def row(name, seed):
     result = gymlcs.evaluate(policy, env, episodes=EPISODES.get(name, 100), seed=10_000 + seed)
     score = f"{result.successes.mean():.1%}" if "MiniGrid" in name else f"{result.mean_return:.4g}"
     learner, rules = type(solution.agent).__name__, len(policy.rules())
-    return (
-        f"| {name} | {seed} | {score} | {rules} | {learner} | {solution.steps:,} | {seconds:.0f} |"
-    )
+    tests = sum(len(clause.tests) for clause in policy.greedy_policy().clauses)
+    cells = name, seed, score, rules, tests, learner, f"{solution.steps:,}", round(seconds)
+    return f"| {' | '.join(map(str, cells))} |"
 
 
 if __name__ == "__main__":

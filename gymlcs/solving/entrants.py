@@ -26,7 +26,7 @@ _PATIENT_EPISODES, _MOST_PATIENCE = 5_000, 1_000_000
 _WHILE_UNSOLVED = 8
 """Patience is so much longer until the target is met or, if there is none, chance is beaten."""
 _FEWEST_EPISODES = 8
-_SCHEDULE_SHARE = 0.55
+_SCHEDULE_SHARE = 0.65
 """Of the budget: the training of a learner that an offer favours. It cools towards the end."""
 _AFRESH = 5
 """A schedule that is so many times the earlier one is better begun anew, with less haste."""

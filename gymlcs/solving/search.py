@@ -35,7 +35,8 @@ _START_SHARE = 0.25
 """Of the climb's steps, for making a list of a start that is none."""
 _WORTH_A_RACE = 100_000
 """With fewer steps left, no learner of real actions would catch up with a climb that has paid."""
-_LISTS_SHARE, _MOST_FOR_LISTS = 0.3, 600_000
+_LISTS_SHARE, _LISTS_AFTER_A_SCHEDULE, _MOST_FOR_LISTS = 0.3, 0.2, 600_000
+"""A learner with a schedule is still improving when it ends, so it leaves less."""
 _FOR_SIZES = 20
 """The episodes that show how large a vast output has to be."""
 _EPISODES_BESIDE_A_MODEL = 6
@@ -124,7 +125,9 @@ class Search:
         if not self._is_worth_racing():
             return
         if not progress["race_settled"]:
-            for_lists = min(_LISTS_SHARE * simulator.budget, _MOST_FOR_LISTS)
+            is_scheduled = any(it.schedule for it in self.race.entrants)
+            share = _LISTS_AFTER_A_SCHEDULE if is_scheduled else _LISTS_SHARE
+            for_lists = min(share * simulator.budget, _MOST_FOR_LISTS)
             for_lists = min(for_lists, 2 * _LISTS_SHARE * simulator.left) if best else for_lists
             self.has_settled = self.race.run(simulator.left - for_lists, progress.note_race)
             progress.note(race_settled=self.has_settled)

@@ -178,13 +178,15 @@ def test_a_short_schedule_is_hurried_and_short_episodes_are_discounted():
 
 
 def test_a_game_goes_on_learning_with_a_larger_budget(tmp_path, monkeypatch):
-    monkeypatch.setattr("gymlcs.solving.search._LISTS_SHARE", 0.1)  # so that its schedule ends
+    monkeypatch.setattr(
+        "gymlcs.solving.search._LISTS_AFTER_A_SCHEDULE", 0.05
+    )  # so that its schedule ends
     monkeypatch.setattr("gymlcs.solving.entrants._leaves_nothing_to_gain", lambda *_: False)
     for steps in 2_000, 20_000, 40_000:  # it begins anew, and then goes on
         solution = gymlcs.solve(Orchard(), steps=steps, seed=0, out=tmp_path / "game")
         assert "More might help" in str(solution)
         if steps > 2_000:
-            agent, schedule = solution.agent, 0.55 * steps
+            agent, schedule = solution.agent, 0.65 * steps
             assert agent.config.schedule_steps == pytest.approx(schedule, abs=1)
             assert agent.steps_observed > 0.9 * schedule
             assert solution.evaluation.mean_return == 10
