@@ -31,7 +31,7 @@ _SCHEDULE_SHARE = 0.65
 _AFRESH = 5
 """A schedule that is so many times the earlier one is better begun anew, with less haste."""
 _SHORT, _HORIZONS = 300, 3
-"""Under a shorter time limit, that learner looks ahead by a third of it."""
+"""Under a shorter time limit, a learner of objects looks ahead by a third of it."""
 
 Score = list[Outcome]
 """Of the race's episodes, which are the same for all."""
@@ -147,7 +147,9 @@ def entrants(languages: Languages, judge: Judge, dropped: dict[str, str]) -> lis
         schedule = None
         if kind.sifts_attributes and offer.favours_sifters:
             schedule = math.ceil(_SCHEDULE_SHARE * judge.simulator.budget)
-            offered = offered | {"schedule_steps": schedule} | _discount_for(judge.simulator)
+            offered = offered | {"schedule_steps": schedule}
+        if "objects" in offered:
+            offered = offered | _discount_for(judge.simulator)
         for settings in _ways_to_enter(kind, languages):
             settings = settings if "units" in settings else settings | offered
             seed = judge.simulator.new_seed()
