@@ -210,11 +210,12 @@ def beside_ppo(name: str, seed: int, cap: float) -> None:
 
 
 def ppo_for(task: Task, seed: int) -> Any:
-    """The Zoo's settings for Atari, but for a small network and a higher rate."""
-    importlib.import_module("torch").set_num_threads(1)
+    """The Zoo's settings for Atari, with the best of three networks and rates on Freeway."""
+    (torch := importlib.import_module("torch")).set_num_threads(1)
     make_vec_env = importlib.import_module("stable_baselines3.common.env_util").make_vec_env
-    settings = {"n_steps": 128, "batch_size": 256, "n_epochs": 4, "ent_coef": 0.01}
-    settings |= {"learning_rate": 2.5e-3, "seed": seed, "device": "cpu"}
+    settings: dict[str, Any] = {"n_steps": 128, "batch_size": 256, "n_epochs": 4, "ent_coef": 0.01}
+    settings |= {"learning_rate": 1e-3, "seed": seed, "device": "cpu"}
+    settings["policy_kwargs"] = {"net_arch": [128], "activation_fn": torch.nn.ReLU}
     ppo = importlib.import_module("stable_baselines3").PPO
     return ppo("MlpPolicy", make_vec_env(task.make, 16, seed), **settings)
 
