@@ -86,7 +86,8 @@ class Shortlist:
             if twin.score and not self._trails(twin.score, best.trial.outcomes):
                 self._distil(twin, effort)
             if self.best.entrant is twin:
-                self.race.entrants[self.race.entrants.index(entrant)] = entrant = twin
+                self.race.entrants[self.race.entrants.index(entrant)] = twin
+                entrant = twin
 
     def fill_in_haste(self) -> None:
         """After a stop. If the simulator fails again, a list is made from steps seen before."""

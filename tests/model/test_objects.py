@@ -10,7 +10,7 @@ from gymnasium import spaces
 import gymlcs
 from gymlcs.agents import PGCS, QLearning, RuleList
 from gymlcs.export.c.source import Program
-from gymlcs.export.c.vectors import Vector, steps_for
+from gymlcs.export.c.vectors import GivenStep, steps_for
 from gymlcs.lists.player import ListPlayer, Recording
 from gymlcs.lists.vocabulary import Vocabulary
 from gymlcs.model.actions import Constant, Outputs
@@ -182,7 +182,7 @@ def test_a_list_and_its_module_take_the_models_actions(name):
 @pytest.mark.parametrize("name", SCENES)
 def test_exported_c_takes_the_models_actions(name, tmp_path):
     program = Program(policy := telling_list(name), "policy")
-    drawn = (Vector(seen, None, start) for seen, _, start in some_steps(policy.language, 3))
+    drawn = (GivenStep(seen, None, start) for seen, _, start in some_steps(policy.language, 3))
     steps = [*steps_for(policy), *drawn]
     done = run(tmp_path, program.source(), program.header(), program.test("policy.h", steps))
     assert (done.stdout, done.stderr) == (f"{len(steps)} of {len(steps)} vectors pass\n", "")
