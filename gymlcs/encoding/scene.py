@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from itertools import chain
 from numbers import Integral, Real
 from typing import Any
 
@@ -20,10 +19,12 @@ _USUAL_SIZE = 4
 
 
 def holder_of_objects(observations: Observations) -> Leaf | None:
-    """The first part that has names for objects, or else the first grid of flags."""
-    grids = [*filter(_is_a_grid_of_flags, observations.leaves)]
-    named = (it for it in observations.leaves if any(hasattr(it.space, name) for name in _NAMINGS))
-    return next(chain(named, (it for it in grids if hasattr(it.space, "me")), grids), None)
+    """The first part that has names for objects, or else a grid of flags: one with `me` first."""
+    for leaf in observations.leaves:
+        if any(hasattr(leaf.space, name) for name in _NAMINGS):
+            return leaf
+    grids = filter(_is_a_grid_of_flags, observations.leaves)
+    return max(grids, key=lambda it: hasattr(it.space, "me"), default=None)
 
 
 def _is_a_grid_of_flags(leaf: Leaf) -> bool:

@@ -116,9 +116,13 @@ def with_definition(policy: Policy, definition: Definition) -> Policy:
     return replace(policy, language=language.changed(definitions=[*old, *words]))
 
 
+def numbered(stem: str) -> Iterator[str]:
+    """`total`, `total2`, `total3` and so on."""
+    return (stem if number == 1 else f"{stem}{number}" for number in range(1, 2**16))
+
+
 def unused_name(language: Language, stem: str) -> str:
-    names = (stem if number == 1 else f"{stem}{number}" for number in range(1, 2**16))
-    return next(name for name in names if name not in language.by_name)
+    return next(name for name in numbered(stem) if name not in language.by_name)
 
 
 def with_rule(policy: Policy, test: Test, action: Action) -> Policy:

@@ -58,7 +58,8 @@ def sensors_of(names: Iterable[str], language: Language, met: np.ndarray) -> lis
     for name in dict.fromkeys(shown_as(name, language) for name in names):
         own = parts[name]
         places = np.unique(language.units.inputs[:, own]).tolist() if language.units else own
-        leaf, known = plant.observations.owners[places[0]], met[:, own][~np.isnan(met[:, own])]
+        leaf, values = plant.observations.owners[places[0]], met[:, own]
+        known = values[~np.isnan(values)]
         if isinstance(leaf, minigrid.Mission) or {*leaf.path[:1]} & {*plant.mask_keys}:
             continue
         if len(known) and not (language.scene and name.startswith("present of ")):

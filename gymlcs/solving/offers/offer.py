@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from itertools import count
 from typing import Any
 
 from gymlcs.encoding.scene import holder_of_objects
+from gymlcs.lists.edits import numbered
 from gymlcs.model.definitions import Definition
 from gymlcs.model.language import Language
 from gymlcs.model.lowered import targets
@@ -63,8 +63,7 @@ def _defining(language: Language, definitions: Iterable[Definition]) -> dict[str
 
 
 def _named_apart(definition: Definition, language: Language) -> Definition:
-    names = (f"{definition.name}{number if number > 1 else ''}" for number in count(1))
-    options = (replace(definition, name=name) for name in names)
+    options = (replace(definition, name=name) for name in numbered(definition.name))
     return next(
         it for it in options if language.by_name.keys().isdisjoint(c.name for c in it.columns())
     )
