@@ -1,4 +1,4 @@
-"""PGCS on MinAtar, or its lists, with one mechanism off. It needs what `games.py` does.
+"""PGCS on a game, or its lists, with one mechanism off. It needs what `games.py` does.
 
     python benchmarks/games_ablation.py all no-contact --games Breakout Asterix --seeds 1 2 3
     python benchmarks/games_ablation.py all no-blame --lists --teachers some/folder
@@ -23,6 +23,7 @@ OBJECTS = {
     "Asterix": "player",
     "SpaceInvaders": "cannon",
     "Freeway": "chicken",
+    "Pong": {"me": "player", "size": [4, 15], "field": [8, 157, 32, 194]},
 }
 FAMILIES = {
     "no-passing": r"my (row|column)$",
@@ -62,9 +63,9 @@ def switch_off(variant: str) -> None:
 
 
 def earned(variant: str, game: str, seed: int, asked: argparse.Namespace) -> float:
-    from games import SCORING_SEED, minatar  # it imports PGCS, which must wait for the constants
+    from games import SCORING_SEED, TASKS  # it imports PGCS, which must wait for the constants
 
-    env, file = minatar(game), asked.teachers and asked.teachers / f"{game}{seed}.lcs"
+    env, file = TASKS[game].make(), asked.teachers and asked.teachers / f"{game}{seed}.lcs"
     if file and file.exists():
         policy = gymlcs.load(file)
     else:
@@ -74,7 +75,8 @@ def earned(variant: str, game: str, seed: int, asked: argparse.Namespace) -> flo
         if file:
             policy.save(file)
     if asked.lists:
-        policy = gymlcs.distill(policy, env, max_rules=10, steps=asked.lists, seed=seed)
+        most = TASKS[game].max_rules
+        policy = gymlcs.distill(policy, env, max_rules=most, steps=asked.lists, seed=seed)
     length = gymlcs.evaluate(policy, env, episodes=5, seed=0).mean_length
     episodes = max(int(SCORED_STEPS / length), 10)
     return gymlcs.evaluate(policy, env, episodes=episodes, seed=SCORING_SEED).mean_return

@@ -127,6 +127,9 @@ class LocalSearch:
 
     def edited(self, rules: list[Draft]) -> list[Draft]:
         """With one change of any kind, whether or not the teacher likes it."""
+        return self.ended(self._changed(rules))
+
+    def _changed(self, rules: list[Draft]) -> list[Draft]:
         move = self.random.integers(6)
         if move == 0 or len(rules) == 1:
             return self.tidied(self.covered(rules))

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from gymlcs.encoding.actions import Actions
 from gymlcs.encoding.parts import Output, Parts
+from gymlcs.encoding.scene import holder_of_objects
 from gymlcs.model.definitions import finite
 from gymlcs.model.formulas import Formula, Spell
 from gymlcs.model.language import Language, Situation
@@ -25,6 +26,7 @@ from gymlcs.model.tests import Earlier, Interval, LastAction, Missing, Sight, Te
 KEYWORDS = ("NEVER", "ALWAYS")
 _SIGNS = ("<", "<=", ">", ">=", "=", "is")
 _FORMS = "write `NEVER action IF test AND test`, or the same with ALWAYS, one to a line"
+_NO_OBJECTS = "a constraint can test the observed values, but not objects, which take memory"
 _MOST_SHOWN = 20
 _PARSED: WeakKeyDictionary[Language, dict[str, "Constraint"]] = WeakKeyDictionary()
 
@@ -278,7 +280,12 @@ def described(situation: Situation, constraints: Iterable[Constraint]) -> str:
 
 def _test(phrase: Phrase, language: Language) -> Test:
     """Memory differs from agent to agent, and a constraint must mean the same to all of them."""
-    test = parse_test(phrase, language)
+    try:
+        test = parse_test(phrase, language)
+    except Mistake as mistake:
+        if holder_of_objects(language.observations):  # `solve` finds them only later
+            raise Mistake(f"{mistake}; {_NO_OBJECTS}", mistake.column) from None
+        raise
     if language.remembered & {*_names_in(test)} or isinstance(test, Earlier | LastAction):
         raise phrase.mistake("a constraint can test only the present observation, and no memory")
     if language.has_gaps and isinstance(test, Sight | Word):

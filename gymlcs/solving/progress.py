@@ -38,6 +38,8 @@ class Progress:
         self.folder, self.seed, self.earlier_steps = folder, seed, 0
         self._state: dict[str, Any] = {}
         self._found: dict[str, Any] = {}
+        self._saved: dict[str, Any] = {}
+        """By an entrant's name, the agent that is in its file."""
         if not folder:
             return
         folder.mkdir(parents=True, exist_ok=True)
@@ -122,16 +124,15 @@ class Progress:
         with self._reading():
             return self[name] and load(self._file_of(name))
 
-    def note_race(self, entrants: list[Entrant], anew: Entrant | None = None) -> None:
-        """Only a learner that has trained since is saved again, and the one to save `anew`."""
+    def note_race(self, entrants: list[Entrant]) -> None:
         standings = {}
         for entrant in (it for it in entrants if it.best) if self.folder else ():
             standing = {
                 name: getattr(entrant, name) for name in (*_OF_AN_ENTRANT, "score", "record")
             }
-            noted_steps = (self["race"] or {}).get(entrant.name, {}).get("steps")
-            if entrant is anew or noted_steps != entrant.steps:
+            if entrant.best is not self._saved.get(entrant.name):
                 entrant.best.save(self._file_of(entrant.name))
+                self._saved[entrant.name] = entrant.best
             standings[entrant.name] = standing
         self.note(race=standings, listed=None)
 
@@ -142,7 +143,7 @@ class Progress:
             file = self._file_of(entrant.name)
             if entrant.goes_on_with(load(file), self._simulator.clock.is_running):
                 vars(entrant).update({name: standing[name] for name in _OF_AN_ENTRANT})
-                entrant.best = load(file)
+                entrant.best = self._saved[entrant.name] = load(file)
                 entrant.score, entrant.record = (
                     [Outcome(*it) for it in standing[name]] for name in ("score", "record")
                 )

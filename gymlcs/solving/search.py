@@ -138,7 +138,7 @@ class Search:
             shortlist.fill(with_twins=not (self._is_open_ended and simulator.is_slow))
             entry = None if simulator.stop.cause else shortlist.best
             if entry and entry.entrant and entry.entrant is not self.modeller:
-                progress.note_race(self.race.entrants, anew=entry.entrant)
+                progress.note_race(self.race.entrants)  # a twin may have taken a place
                 progress.note(listed=entry.policy, learner=entry.entrant.name)
 
     def _learn_a_model(self, modeller: Entrant) -> None:

@@ -66,6 +66,12 @@ def test_a_field_far_from_the_origin_keeps_its_edges():
     assert offer(far).for_sifters["objects"]["field"] == [50_004, 50_052, 0, 48]
 
 
+@pytest.mark.parametrize("test", ["a rock is within 2", "distance to rock <= 2"])
+def test_a_constraint_about_objects_is_refused_as_such(test):
+    with pytest.raises(ValueError, match="can test the observed values, but not objects"):
+        gymlcs.solve(Orchard(), steps=1_000, constraints=[f"NEVER left IF {test}"])
+
+
 def test_where_nothing_obeys_there_are_no_objects():
     deaf = gym.wrappers.TransformAction(Orchard(), lambda _: 1, None)
     assert offer(deaf) == Offer()

@@ -102,7 +102,7 @@ class GameDistiller:
         best, random = self.field[0], self.simulator.random
         self.learn_from(best, self.simulator.left / 10)
         search = self.search(self.most_rules)
-        edits = {tuple(search.ended(search.edited([*best]))) for _ in range(EDITS)} - {best}
+        edits = {tuple(search.edited([*best])) for _ in range(EDITS)} - {best}
         ranked = sorted(sorted(edits), key=lambda it: -search.score([*it]))[: EDITS // 2]
         self.field = [best, *(ranked[at] for at in random.permutation(len(ranked))[:RIVALS])]
         self.race()
