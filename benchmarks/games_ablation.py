@@ -75,7 +75,7 @@ def earned(variant: str, game: str, seed: int, asked: argparse.Namespace) -> flo
         if file:
             policy.save(file)
     if asked.lists:
-        most = TASKS[game].max_rules
+        most = asked.rules or TASKS[game].max_rules
         policy = gymlcs.distill(policy, env, max_rules=most, steps=asked.lists, seed=seed)
     length = gymlcs.evaluate(policy, env, episodes=5, seed=0).mean_length
     episodes = max(int(SCORED_STEPS / length), 10)
@@ -100,6 +100,7 @@ if __name__ == "__main__":
     parser.add_argument("--seeds", nargs="+", type=int, default=[1, 2, 3])
     parser.add_argument("--steps", type=int, default=150_000)
     parser.add_argument("--lists", type=int, nargs="?", const=900_000, metavar="STEPS")
+    parser.add_argument("--rules", type=int, help="the most, in place of the game's own limit")
     parser.add_argument("--teachers", type=Path, help="a folder that keeps them between variants")
     asked = parser.parse_args()
     for name in asked.variants:

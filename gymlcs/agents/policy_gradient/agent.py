@@ -14,7 +14,7 @@ from gymlcs.agents.policy_gradient.settings import (
     MOST_HASTE,
     MOST_TESTS,
     NOVELTY_OF_PLACES,
-    TRACE_AMONG_OBJECTS,
+    TRACE_AMONG_CELLS,
     PGCSSettings,
 )
 from gymlcs.compiled.migration import Migrations
@@ -47,8 +47,10 @@ class PGCS(CompiledAgent):
     def _auto_settings(self) -> dict[str, Any]:
         config = self.config
         auto: dict[str, Any] = {"population_size": max(config.population_size, self._actions.count)}
-        if self.language.scene:
-            auto |= {"novelty": NOVELTY_OF_PLACES, "trace_decay": TRACE_AMONG_OBJECTS}
+        if scene := self.language.scene:
+            auto["novelty"] = NOVELTY_OF_PLACES
+            if scene.is_grid:
+                auto["trace_decay"] = TRACE_AMONG_CELLS
         if config.schedule_steps and config.schedule_steps < AMPLE_SCHEDULE:
             haste = min(math.sqrt(AMPLE_SCHEDULE / config.schedule_steps), MOST_HASTE)
             auto["batch_size"] = round(config.batch_size / haste)
