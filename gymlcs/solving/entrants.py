@@ -9,6 +9,7 @@ from typing import Any
 from gymnasium import spaces
 
 from gymlcs.agents import AGENTS, agent_class
+from gymlcs.agents.policy_gradient.settings import SHORT_TRACE
 from gymlcs.model.estimate import Estimate
 from gymlcs.solving.languages import Languages
 from gymlcs.solving.offers.offer import offer_for
@@ -149,7 +150,7 @@ def entrants(languages: Languages, judge: Judge, dropped: dict[str, str]) -> lis
             schedule = math.ceil(_SCHEDULE_SHARE * judge.simulator.budget)
             offered = offered | {"schedule_steps": schedule}
         if "objects" in offered:
-            offered = offered | _discount_for(judge.simulator)
+            offered = offered | _horizons_for(judge.simulator)
         for settings in _ways_to_enter(kind, languages):
             settings = settings if "units" in settings else settings | offered
             seed = judge.simulator.new_seed()
@@ -164,11 +165,13 @@ def entrants(languages: Languages, judge: Judge, dropped: dict[str, str]) -> lis
     return found
 
 
-def _discount_for(simulator: Simulator) -> dict[str, float]:
-    """Where episodes are short, a far horizon only adds noise."""
+def _horizons_for(simulator: Simulator) -> dict[str, float]:
+    """Where episodes are short, each step is coarse, and a far horizon only adds noise."""
     longest = simulator.longest
     limit = simulator.time_limit or longest.length * (not (longest.terminated or longest.cut))
-    return {"discount": 1 - _HORIZONS / max(limit, 2 * _HORIZONS)} if 0 < limit < _SHORT else {}
+    if not 0 < limit < _SHORT:
+        return {}
+    return {"discount": 1 - _HORIZONS / max(limit, 2 * _HORIZONS), "trace_decay": SHORT_TRACE}
 
 
 def _ways_to_enter(kind: Any, languages: Languages) -> Iterator[dict[str, Any]]:

@@ -86,6 +86,18 @@ def test_an_axis_along_which_i_never_stop_gives_a_heading():
     assert (objects["heading"], objects["field"]) == ("up", [0, 48, 0, 0])
 
 
+@pytest.mark.parametrize("speed", [0, 30])
+def test_without_sizes_i_am_as_wide_as_my_moves_and_need_room_ahead(speed):
+    """Left and right differ by two cells of 4, less a seventh of that for the walls."""
+    env, space = Orchard(table=True), spaces.Box(-np.inf, np.inf, (3, 2))
+    space.column_names = ["x", "y"]
+    points = gym.wrappers.TransformObservation(
+        env, lambda table: table[:, :2] / 2 - np.float32([0, speed * env.steps]), space
+    )
+    expected = [pytest.approx(6.9, abs=0.3), speed / 2 or pytest.approx(6.9, abs=0.3)]
+    assert offer(points).for_sifters["objects"]["size"] == expected
+
+
 class Cards(gym.Env):
     """Pays for naming the card of so many steps ago; or for None, the first."""
 
@@ -176,11 +188,19 @@ def test_an_edited_list_ends_at_the_first_rule_that_is_always_taken():
 
 
 def test_a_short_schedule_is_hurried_and_short_episodes_are_discounted():
-    env = gym.wrappers.TimeLimit(Orchard(), 30)
+    env = gym.wrappers.TimeLimit(Orchard(table=True), 30)
     config = gymlcs.solve(env, steps=3_000, seed=0).agent.config
     assert (config.batch_size, config.learning_rate, config.discount) == (256, 0.04, 0.9)
+    assert config.trace_decay == 0.75
     config = PGCS(env.observation_space, env.action_space, schedule_steps=100_000).config
     assert (config.batch_size, config.learning_rate, config.discount) == (512, 0.02, 0.99)
+
+
+@pytest.mark.parametrize(("table", "trace_decay"), [(False, 0.75), (True, 0.9)])
+def test_only_a_grid_shortens_the_trace(table, trace_decay):
+    env = Orchard(table)
+    agent = PGCS(env.observation_space, env.action_space, objects="basket")
+    assert agent.config.trace_decay == trace_decay
 
 
 def test_a_game_goes_on_learning_with_a_larger_budget(tmp_path, monkeypatch):

@@ -14,7 +14,7 @@ from gymlcs.agents.policy_gradient.settings import (
     MOST_HASTE,
     MOST_TESTS,
     NOVELTY_OF_PLACES,
-    TRACE_AMONG_CELLS,
+    SHORT_TRACE,
     PGCSSettings,
 )
 from gymlcs.compiled.migration import Migrations
@@ -50,7 +50,7 @@ class PGCS(CompiledAgent):
         if scene := self.language.scene:
             auto["novelty"] = NOVELTY_OF_PLACES
             if scene.is_grid:
-                auto["trace_decay"] = TRACE_AMONG_CELLS
+                auto["trace_decay"] = SHORT_TRACE
         if config.schedule_steps and config.schedule_steps < AMPLE_SCHEDULE:
             haste = min(math.sqrt(AMPLE_SCHEDULE / config.schedule_steps), MOST_HASTE)
             auto["batch_size"] = round(config.batch_size / haste)

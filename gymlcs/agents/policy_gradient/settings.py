@@ -37,8 +37,8 @@ class PGCSSettings(shared.SpaceSettings):
 
 
 # Credit
-TRACE_AMONG_CELLS = 0.75
-"""Where objects move a cell at a time, what an action brings about shows within a few steps."""
+SHORT_TRACE = 0.75
+"""For coarse steps, such as a whole cell at a time: what an action brings about soon shows."""
 LONGEST_HORIZON = 1000
 """Keeps the value finite where there is no discount and no episode ends."""
 EPOCHS, MINIBATCHES = 4, 4

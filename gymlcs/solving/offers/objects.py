@@ -15,6 +15,10 @@ _OUTLIERS = 0.02
 _SIDES = "width", "height"
 _DRIFT = 3
 """An axis drifts if my mean move along it is so many standard deviations."""
+_STILL = 0.25
+"""Along an axis on which actions move me by less than this share, I am as large as on the other."""
+_HEADWAY = 0.5
+"""In steps of travel."""
 
 
 def objects_in(walk: Walk, observations: Observations) -> dict[str, Any] | None:
@@ -69,18 +73,22 @@ def _in_table(frames: np.ndarray, scene: Scene) -> tuple[np.ndarray, np.ndarray,
 def _measures(
     scene: Scene, mine: np.ndarray, places: np.ndarray, moves: np.ndarray, actions: np.ndarray
 ) -> dict[str, Any]:
-    """Without a width or a height, I am as large as the difference that an action makes."""
+    """Without a width or a height, I am as large as the difference that an action makes; and along
+    a heading, as long as the room that I need ahead.
+    """
     means = [moves[actions == action].mean(axis=0) for action in np.unique(actions)]
-    stride, columns = np.ptp(means, axis=0).max() or 1.0, scene.columns
-    sides = (np.median(mine[:, columns.index(it)]) if it in columns else 0 for it in _SIDES)
-    size = [_short(it, it / 10) for it in (side if side > 0 else stride for side in sides)]
+    strides, columns = np.ptp(means, axis=0), scene.columns
+    strides[strides <= _STILL * strides.max()] = strides.max() or 1.0
     field = [_short(end, np.ptp(it) / 100) for it in places.T for end in (it.min(), it.max())]
-    found: dict[str, Any] = {"size": size, "field": field}
+    found: dict[str, Any] = {}
     for axis, along in enumerate(moves.T):
-        if abs(along.mean()) > _DRIFT * along.std() and "heading" not in found:
+        if abs(along.mean()) > _DRIFT * along.std() and not found:
             found["heading"] = HEADINGS[2 * axis + int(along.mean() > 0)]
             field[2 * axis : 2 * axis + 2] = 0, 0
-    return found
+            strides[axis] = max(strides[axis], _HEADWAY * abs(along.mean()))
+    given = [np.median(mine[:, columns.index(it)]) if it in columns else 0 for it in _SIDES]
+    size = [_short(it, it / 10) for it in np.where(np.greater(given, 0), given, strides)]
+    return {"size": size, "field": field} | found
 
 
 def _short(number: float, slack: float) -> float:
