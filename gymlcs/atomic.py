@@ -21,15 +21,20 @@ def write(path: str | os.PathLike[str], content: str | bytes) -> None:
         file.write(content.encode() if isinstance(content, str) else content)
 
 
+def backup_name(path: Path) -> Path:
+    """The first that is free of NAME.bak, NAME.bak2 and so on."""
+    names = (Path(f"{path}.bak{number if number > 1 else ''}") for number in count(1))
+    return next(name for name in names if not os.path.lexists(name))
+
+
 def back_up(path: Path) -> Path | None:
-    """Copy a file that is about to be replaced to NAME.bak, or NAME.bak2 and so on.
+    """Copy a file that is about to be replaced to its `backup_name`.
 
     No earlier copy is ever replaced. Returns the copy, or None if there was nothing to keep.
     """
     if not (path.is_file() and (content := path.read_bytes())):
         return None
-    names = (Path(f"{path}.bak{number if number > 1 else ''}") for number in count(1))
-    copy = next(name for name in names if not os.path.lexists(name))
+    copy = backup_name(path)
     write(copy, content)
     with suppress(OSError):  # some mounts keep no modes
         shutil.copystat(path, copy)

@@ -5,7 +5,6 @@ import json
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -83,8 +82,7 @@ class Progress:
 
     def _set_aside(self, folder: Path) -> None:
         """It may be long work, on a task to which the user will return."""
-        names = (Path(f"{folder}.bak{number if number > 1 else ''}") for number in count(1))
-        folder.rename(next(name for name in names if not name.exists()))
+        folder.rename(atomic.backup_name(folder))
         folder.mkdir()
 
     def _plays_as_before(self, rules: Any, earned: float) -> bool:

@@ -82,10 +82,11 @@ def _measures(
     field = [_short(end, np.ptp(it) / 100) for it in places.T for end in (it.min(), it.max())]
     found: dict[str, Any] = {}
     for axis, along in enumerate(moves.T):
-        if abs(along.mean()) > _DRIFT * along.std() and not found:
+        if abs(along.mean()) > _DRIFT * along.std():
             found["heading"] = HEADINGS[2 * axis + int(along.mean() > 0)]
             field[2 * axis : 2 * axis + 2] = 0, 0
             strides[axis] = max(strides[axis], _HEADWAY * abs(along.mean()))
+            break
     given = [np.median(mine[:, columns.index(it)]) if it in columns else 0 for it in _SIDES]
     size = [_short(it, it / 10) for it in np.where(np.greater(given, 0), given, strides)]
     return {"size": size, "field": field} | found
